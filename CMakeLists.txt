@@ -18,6 +18,7 @@ option(CORDON_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/components.cmake)
 
+add_subdirectory(base)
 add_subdirectory(sandbox)
 if(CORDON_PROGRAM)
   add_subdirectory(mcp)

@@ -13,19 +13,24 @@ add_link_options(LINKER:-z,relro,-z,now LINKER:--as-needed)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 
-# Makes the current folder a library whose headers are included as "<folder>/...".
-# Its include path holds a link to that one folder, so a header of a component that is not linked is not found.
+# Makes the current folder a library, cordon_<name>, whose headers are included as "<name>/...". Its include path
+# holds a symlink to that one folder, so a header of a component that is not linked is not found.
+#   OBJECT     makes it the object library cordon_<name>_objects, for code that goes into several archives
+#   EXCLUDE    sources that belong to another target; main.cpp always does
 function(cordon_component name)
-  cmake_parse_arguments(headers "" SCOPE "" ${ARGN})
-  if(NOT headers_SCOPE)
-    set(headers_SCOPE PUBLIC)
-  endif()
+  cmake_parse_arguments(given OBJECT "" EXCLUDE ${ARGN})
   set(root "${PROJECT_BINARY_DIR}/include/${name}")
   file(MAKE_DIRECTORY "${root}")
   file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${root}/${name}" SYMBOLIC)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-  add_library(cordon_${name} STATIC ${sources})
-  add_library(cordon::${name} ALIAS cordon_${name})
-  target_include_directories(cordon_${name} ${headers_SCOPE} "${root}")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
+  list(FILTER sources EXCLUDE REGEX "(^|/)main\\.cpp$")
+  list(REMOVE_ITEM sources "" ${given_EXCLUDE})
+  if(given_OBJECT)
+    add_library(cordon_${name}_objects OBJECT ${sources})
+    target_include_directories(cordon_${name}_objects PUBLIC "${root}")
+  else()
+    add_library(cordon_${name} STATIC ${sources})
+    add_library(cordon::${name} ALIAS cordon_${name})
+    target_include_directories(cordon_${name} PUBLIC "${root}")
+  endif()
 endfunction()

@@ -1,12 +1,11 @@
 find_package(CLI11 2.1 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
-# Their headers alone. As shared libraries they would slow every start, and tie a package to one release of one
+# Its headers alone. As a shared library it would slow every start, and tie a package to one release of one
 # distribution.
 find_path(SPDLOG_INCLUDE_DIR spdlog/logger.h REQUIRED)
-find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
 
 cordon_component(gateway)
-target_include_directories(cordon_gateway SYSTEM PRIVATE "${SPDLOG_INCLUDE_DIR}" "${TOMLPLUSPLUS_INCLUDE_DIR}")
+target_include_directories(cordon_gateway SYSTEM PRIVATE "${SPDLOG_INCLUDE_DIR}")
 target_compile_definitions(cordon_gateway PRIVATE CORDON_VERSION="${PROJECT_VERSION}" FMT_HEADER_ONLY)
 target_link_libraries(cordon_gateway
   PUBLIC cordon::sandbox_internals cordon::mcp cordon::profiles

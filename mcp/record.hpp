@@ -25,8 +25,4 @@ struct Record {
   std::string to_text() const;
 };
 
-/// Makes a stranger's bytes safe to show: at most about `limit` of them, with control characters,
-/// invisible characters and broken UTF-8 spelled out.
-std::string printable(std::string_view bytes, size_t limit = 1024);
-
 }  // namespace cordon::mcp

@@ -7,7 +7,7 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)
 set(package "${CMAKE_INSTALL_LIBDIR}/cmake/cordon")
 write_basic_package_version_file(cordon-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(TARGETS cordon_sandbox EXPORT cordon-targets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
-install(DIRECTORY ../sandbox/include/ TYPE INCLUDE)
+install(DIRECTORY ../base/include/ ../sandbox/include/ TYPE INCLUDE)
 install(EXPORT cordon-targets NAMESPACE cordon:: DESTINATION "${package}")
 install(FILES cordon-config.cmake "${CMAKE_CURRENT_BINARY_DIR}/cordon-config-version.cmake" DESTINATION "${package}")
 

@@ -1,4 +1,6 @@
 find_package(nlohmann_json 3.11 REQUIRED)
+# Used header-only, like spdlog in the gateway and for the same reasons.
+find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
 
 # The shipped profiles become rows of a table in the binary.
 file(GLOB_RECURSE shipped CONFIGURE_DEPENDS shipped/*.json)
@@ -14,4 +16,5 @@ configure_file("${CMAKE_CURRENT_BINARY_DIR}/shipped.new" shipped.inc COPYONLY)
 
 cordon_component(profiles)
 target_include_directories(cordon_profiles PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+target_include_directories(cordon_profiles SYSTEM PRIVATE "${TOMLPLUSPLUS_INCLUDE_DIR}")
 target_link_libraries(cordon_profiles PUBLIC cordon::sandbox_internals PRIVATE nlohmann_json::nlohmann_json)

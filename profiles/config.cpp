@@ -1,11 +1,11 @@
 #include "profiles/config.hpp"
 
+#include "base/error.hpp"
+#include "base/path.hpp"
+#include "base/search_path.hpp"
+#include "base/text.hpp"
+#include "base/trace.hpp"
 #include "profiles/secrets.hpp"
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/path.hpp"
-#include "sandbox/base/text.hpp"
-#include "sandbox/plan/program.hpp"
-#include "sandbox/plan/trace.hpp"
 
 namespace cordon {
 namespace {
@@ -70,7 +70,7 @@ std::vector<std::string> own_files(const Folders& folders, std::vector<std::stri
     return path.starts_with("/dev/fd/") || path.starts_with("/proc/") || path == "/dev/stdin";
   });
   profiles.insert(profiles.end(), {folders.config, folders.state, folders.cache, folders.srt_settings()});
-  if (const auto program = read_link("/proc/self/exe")) profiles.push_back(*program);
+  if (const auto program = read_symlink("/proc/self/exe")) profiles.push_back(*program);
   return profiles;
 }
 

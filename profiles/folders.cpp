@@ -7,10 +7,10 @@
 #include <array>
 #include <climits>
 
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/path.hpp"
-#include "sandbox/base/text.hpp"
-#include "sandbox/plan/trace.hpp"
+#include "base/error.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "base/trace.hpp"
 
 namespace cordon {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "sandbox/base/environment.hpp"
+#include "base/environment.hpp"
 
 namespace cordon {
 

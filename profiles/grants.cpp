@@ -6,13 +6,14 @@
 
 #include <algorithm>
 
+#include "base/atomic_file.hpp"
+#include "base/error.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "base/trace.hpp"
 #include "cordon/host.hpp"
 #include "profiles/json_edit.hpp"
 #include "profiles/layers.hpp"
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/path.hpp"
-#include "sandbox/base/text.hpp"
-#include "sandbox/plan/trace.hpp"
 #include "sandbox/policy/path_pattern.hpp"
 
 namespace cordon {

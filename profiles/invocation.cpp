@@ -5,11 +5,12 @@
 #include <cstdint>
 #include <span>
 
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/path.hpp"
-#include "sandbox/base/text.hpp"
+#include "base/error.hpp"
+#include "base/path.hpp"
+#include "base/search_path.hpp"
+#include "base/text.hpp"
+#include "base/trace.hpp"
 #include "sandbox/plan/program.hpp"
-#include "sandbox/plan/trace.hpp"
 
 namespace cordon {
 namespace {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sandbox/base/environment.hpp"
+#include "base/environment.hpp"
 
 namespace cordon {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace cordon {
 namespace {

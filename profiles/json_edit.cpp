@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace cordon {
 namespace {

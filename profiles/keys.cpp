@@ -5,8 +5,8 @@
 #include <numeric>
 #include <vector>
 
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "sandbox/policy/parent_proxy.hpp"
 #include "sandbox/policy/path_pattern.hpp"
 #include "sandbox/policy/protected_names.hpp"

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "base/trace.hpp"
 #include "profiles/shipped.hpp"
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/path.hpp"
-#include "sandbox/base/text.hpp"
-#include "sandbox/plan/trace.hpp"
 
 namespace cordon {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "profiles/grants.hpp"
 #include "profiles/json_document.hpp"
 #include "profiles/keys.hpp"
 #include "profiles/variables.hpp"
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/text.hpp"
 
 namespace cordon {
 namespace {

@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "sandbox/base/text.hpp"
+#include "base/text.hpp"
+#include "base/url.hpp"
 #include "sandbox/policy/parent_proxy.hpp"
 
 namespace cordon {
@@ -14,12 +15,8 @@ namespace {
 constexpr std::string_view kUrlWithPassword = "<url with password>";
 
 bool holds_url_with_password(std::string_view value) {
-  const size_t separator = value.find("://");
-  if (separator == std::string_view::npos) return false;
-  const std::string_view rest = value.substr(separator + 3);
-  const size_t at = rest.find('@');
-  return (at != std::string_view::npos && rest.find(':') < at && rest.find('/') > at) ||
-         contains(to_lower(rest), "password=");
+  const Url url = Url::parse(value, Url::Password::may_hold_query_marks);
+  return url.scheme && (url.password() || contains(to_lower(value.substr(url.scheme->size())), "password="));
 }
 
 }  // namespace

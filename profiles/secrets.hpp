@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/environment.hpp"
 #include "profiles/profile.hpp"
-#include "sandbox/base/environment.hpp"
 
 namespace cordon {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.hpp"
 #include "profiles/profile.hpp"
-#include "sandbox/base/text.hpp"
 
 namespace cordon {
 namespace {

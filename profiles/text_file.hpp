@@ -20,9 +20,4 @@ struct TextFile {
   std::string encode(std::string_view new_text) const;
 };
 
-/// Replaces the file that `path` leads to in one step, and keeps its mode. A new file, and any folder above
-/// it, is for the user alone. Throws an Error.
-void write_file_atomically(const std::string& path, std::string_view bytes);
-void make_private_folder(const std::string& path);
-
 }  // namespace cordon

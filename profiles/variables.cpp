@@ -4,13 +4,14 @@
 #include <array>
 #include <utility>
 
+#include "base/error.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "base/trace.hpp"
+#include "base/url.hpp"
 #include "cordon/host.hpp"
 #include "profiles/keys.hpp"
 #include "profiles/secrets.hpp"
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/path.hpp"
-#include "sandbox/base/text.hpp"
-#include "sandbox/plan/trace.hpp"
 
 namespace cordon {
 namespace {
@@ -110,16 +111,12 @@ std::string host_in_url(std::string_view url) {
                                                                                {"mongodb", 27017},
                                                                                {"amqp", 5672},
                                                                                {"amqps", 5671}}};
-  const size_t separator = url.find("://");
-  if (separator == npos) return {};
-  const std::string scheme = to_lower(url.substr(0, separator));
-  const auto* usual =
-      std::find_if(kPorts.begin(), kPorts.end(), [&](const auto& row) { return row.first == scheme; });
-  std::string_view authority = url.substr(separator + 3);
-  authority = authority.substr(0, authority.find_first_of("/?#"));
-  authority.remove_prefix(authority.rfind('@') + 1);
-  const auto to =
-      Destination::parse(authority, usual == kPorts.end() ? std::nullopt : std::optional(usual->second));
+  const Url parts = Url::parse(url);
+  if (!parts.scheme) return {};
+  const auto* usual = std::find_if(kPorts.begin(), kPorts.end(),
+                                   [&](const auto& row) { return parts.has_scheme(row.first); });
+  const auto to = Destination::parse(parts.host_and_port,
+                                     usual == kPorts.end() ? std::nullopt : std::optional(usual->second));
   return to ? to->text() : "";
 }
 

@@ -5,7 +5,7 @@
 #include <CLI/Formatter.hpp>
 #include <iostream>
 
-#include "sandbox/base/error.hpp"
+#include "base/error.hpp"
 
 namespace cordon {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <climits>
 
+#include "base/error.hpp"
+#include "base/search_path.hpp"
+#include "base/text.hpp"
 #include "gateway/commands/subcommands.hpp"
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/text.hpp"
-#include "sandbox/plan/program.hpp"
 
 namespace cordon {
 namespace {

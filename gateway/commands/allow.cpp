@@ -1,6 +1,9 @@
 #include <algorithm>
 #include <iostream>
 
+#include "base/error.hpp"
+#include "base/path.hpp"
+#include "base/trace.hpp"
 #include "gateway/cli/options.hpp"
 #include "gateway/commands/subcommands.hpp"
 #include "gateway/io/json_output.hpp"
@@ -8,9 +11,6 @@
 #include "gateway/report/sensitive_paths.hpp"
 #include "profiles/folders.hpp"
 #include "profiles/grants.hpp"
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/path.hpp"
-#include "sandbox/plan/trace.hpp"
 
 namespace cordon {
 namespace {

@@ -3,15 +3,15 @@
 #include <iomanip>
 #include <iostream>
 
+#include "base/error.hpp"
+#include "base/path.hpp"
+#include "base/search_path.hpp"
 #include "cordon/sandbox.hpp"
 #include "gateway/cli/options.hpp"
 #include "gateway/commands/subcommands.hpp"
 #include "gateway/io/json_output.hpp"
 #include "profiles/layers.hpp"
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/path.hpp"
 #include "sandbox/features.hpp"
-#include "sandbox/plan/program.hpp"
 #include "sandbox/plan/scan.hpp"
 
 namespace cordon {

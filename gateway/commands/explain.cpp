@@ -2,6 +2,8 @@
 #include <iostream>
 #include <utility>
 
+#include "base/error.hpp"
+#include "base/search_path.hpp"
 #include "gateway/cli/run_options.hpp"
 #include "gateway/commands/subcommands.hpp"
 #include "gateway/io/json_output.hpp"
@@ -9,11 +11,9 @@
 #include "gateway/report/remedy.hpp"
 #include "profiles/config.hpp"
 #include "profiles/keys.hpp"
-#include "sandbox/base/error.hpp"
 #include "sandbox/features.hpp"
 #include "sandbox/net/gate.hpp"
 #include "sandbox/plan/mount_plan.hpp"
-#include "sandbox/plan/program.hpp"
 #include "sandbox/policy/protected_names.hpp"
 
 namespace cordon {

@@ -2,6 +2,9 @@
 #include <iostream>
 #include <map>
 
+#include "base/error.hpp"
+#include "base/path.hpp"
+#include "base/trace.hpp"
 #include "gateway/cli/options.hpp"
 #include "gateway/commands/subcommands.hpp"
 #include "gateway/io/json_output.hpp"
@@ -9,9 +12,6 @@
 #include "gateway/report/sensitive_paths.hpp"
 #include "profiles/grants.hpp"
 #include "profiles/layers.hpp"
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/path.hpp"
-#include "sandbox/plan/trace.hpp"
 #include "sandbox/policy/path_pattern.hpp"
 
 namespace cordon {

@@ -1,12 +1,12 @@
 #include <iostream>
 
+#include "base/error.hpp"
+#include "base/printable.hpp"
 #include "gateway/cli/options.hpp"
 #include "gateway/commands/subcommands.hpp"
 #include "gateway/io/json_output.hpp"
 #include "gateway/pins/pin_diff.hpp"
 #include "gateway/pins/pin_file.hpp"
-#include "mcp/record.hpp"
-#include "sandbox/base/error.hpp"
 
 namespace cordon {
 namespace {
@@ -19,7 +19,7 @@ void print_changes(const PinFile& pins, bool as_json) {
     if (as_json) {
       objects.push_back(json_object({{"subject", mcp::quote(subject)}, {"pinned", before}, {"now", now}}));
     } else {
-      std::cout << mcp::printable(subject) << (before.empty() ? " (added)\n" : " (changed)\n")
+      std::cout << printable(subject) << (before.empty() ? " (added)\n" : " (changed)\n")
                 << definition_diff(before, now) << "\n";
     }
   }

@@ -2,15 +2,14 @@
 #include <iomanip>
 #include <iostream>
 
+#include "base/error.hpp"
+#include "base/trace.hpp"
 #include "gateway/cli/options.hpp"
 #include "gateway/commands/subcommands.hpp"
 #include "gateway/io/json_output.hpp"
 #include "profiles/json_document.hpp"
 #include "profiles/layers.hpp"
 #include "profiles/shipped.hpp"
-#include "sandbox/base/error.hpp"
-#include "sandbox/plan/scan.hpp"
-#include "sandbox/plan/trace.hpp"
 
 namespace cordon {
 namespace {

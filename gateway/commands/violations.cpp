@@ -5,14 +5,14 @@
 #include <iostream>
 #include <map>
 
+#include "base/atomic_file.hpp"
+#include "base/error.hpp"
 #include "gateway/cli/options.hpp"
 #include "gateway/commands/subcommands.hpp"
 #include "gateway/io/json_output.hpp"
 #include "gateway/report/audit_reader.hpp"
 #include "profiles/grants.hpp"
 #include "profiles/layers.hpp"
-#include "profiles/text_file.hpp"
-#include "sandbox/base/error.hpp"
 
 namespace cordon {
 namespace {

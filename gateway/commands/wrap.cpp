@@ -1,18 +1,18 @@
 #include <iostream>
 
+#include "base/error.hpp"
+#include "base/search_path.hpp"
+#include "base/trace.hpp"
 #include "gateway/cli/options.hpp"
 #include "gateway/commands/subcommands.hpp"
 #include "gateway/wrap/config_places.hpp"
 #include "gateway/wrap/summary.hpp"
-#include "sandbox/base/error.hpp"
-#include "sandbox/plan/program.hpp"
-#include "sandbox/plan/trace.hpp"
 
 namespace cordon {
 namespace {
 
 std::string own_path(const Environment& environment, const Folders& folders) {
-  const auto real = read_link("/proc/self/exe");
+  const auto real = read_symlink("/proc/self/exe");
   if (!real) throw Error("cannot find Cordon's own path: " + errno_text());
   // A link on the PATH outlives an upgrade, while its target may have the version in its name.
   const auto found = find_program("cordon", value_of(environment, "PATH"), folders.working);

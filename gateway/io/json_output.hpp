@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/text.hpp"
 #include "mcp/json_text.hpp"
-#include "sandbox/base/text.hpp"
 
 namespace cordon {
 

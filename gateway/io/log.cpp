@@ -4,8 +4,8 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/base_sink.h>
 
-#include "mcp/record.hpp"
-#include "sandbox/base/text.hpp"
+#include "base/printable.hpp"
+#include "base/text.hpp"
 
 namespace cordon {
 namespace {
@@ -42,12 +42,12 @@ void Log::enable_debug() {
 }
 
 void Log::say(std::string_view text) {
-  logger_->log(spdlog::level::warn, spdlog::string_view_t(mcp::printable(text, kMaxLine)));
+  logger_->log(spdlog::level::warn, spdlog::string_view_t(printable(text, kMaxLine)));
 }
 
 void Log::debug(std::string_view text) {
   if (!logger_->should_log(spdlog::level::debug)) return;
-  logger_->log(spdlog::level::debug, spdlog::string_view_t("debug: " + mcp::printable(text, kMaxLine)));
+  logger_->log(spdlog::level::debug, spdlog::string_view_t("debug: " + printable(text, kMaxLine)));
 }
 
 void Log::fail(std::string_view text) {

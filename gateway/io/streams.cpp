@@ -9,7 +9,7 @@
 #include <array>
 #include <climits>
 
-#include "sandbox/base/error.hpp"
+#include "base/error.hpp"
 
 namespace cordon {
 namespace {

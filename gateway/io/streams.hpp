@@ -9,8 +9,8 @@
 #include <string>
 #include <string_view>
 
-#include "sandbox/base/fd.hpp"
-#include "sandbox/base/watch.hpp"
+#include "base/fd.hpp"
+#include "base/watch.hpp"
 
 namespace cordon {
 

@@ -4,9 +4,9 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "profiles/text_file.hpp"
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/path.hpp"
+#include "base/atomic_file.hpp"
+#include "base/error.hpp"
+#include "base/path.hpp"
 
 namespace cordon {
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/fd.hpp"
 #include "profiles/config.hpp"
-#include "sandbox/base/fd.hpp"
 
 namespace cordon {
 

@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace cordon {
 

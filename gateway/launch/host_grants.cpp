@@ -1,7 +1,7 @@
 #include "gateway/launch/host_grants.hpp"
 
+#include "base/error.hpp"
 #include "profiles/grants.hpp"
-#include "sandbox/base/error.hpp"
 
 namespace cordon {
 namespace {

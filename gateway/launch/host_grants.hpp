@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "gateway/io/file_version.hpp"
+#include "base/file_version.hpp"
 #include "gateway/io/log.hpp"
 #include "gateway/report/audit_log.hpp"
 #include "gateway/report/rate_limit.hpp"

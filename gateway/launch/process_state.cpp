@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "sandbox/base/error.hpp"
+#include "base/error.hpp"
 
 namespace cordon {
 

@@ -4,7 +4,7 @@
 
 #include <sys/resource.h>
 
-#include "sandbox/base/fd.hpp"
+#include "base/fd.hpp"
 
 namespace cordon {
 

@@ -6,11 +6,11 @@
 #include <csignal>
 #include <cstring>
 
+#include "base/atomic_file.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
 #include "gateway/launch/registry/registries.hpp"
 #include "gateway/launch/session_rules.hpp"
-#include "profiles/text_file.hpp"
-#include "sandbox/base/path.hpp"
-#include "sandbox/base/text.hpp"
 
 namespace cordon {
 namespace {

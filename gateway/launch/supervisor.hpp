@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.hpp"
 #include "cordon/sandbox.hpp"
 #include "gateway/cli/run_options.hpp"
 #include "gateway/launch/cache_claim.hpp"
@@ -14,7 +15,6 @@
 #include "gateway/pins/pin_keeper.hpp"
 #include "gateway/relay/relay.hpp"
 #include "gateway/report/reporter.hpp"
-#include "sandbox/base/error.hpp"
 
 namespace cordon {
 

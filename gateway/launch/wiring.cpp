@@ -1,5 +1,6 @@
 // How the sandbox, the session and the reporter reach each other.
 
+#include "base/printable.hpp"
 #include "gateway/launch/supervisor.hpp"
 
 namespace cordon {
@@ -33,13 +34,13 @@ mcp::SessionHost Supervisor::session_host() {
   host.report = [this](mcp::Record record) { return reporter_->report_beside_reply(std::move(record)); };
   host.tool_call_ended = [this](const std::string& tool, mcp::Milliseconds duration,
                                 std::string_view outcome) {
-    audit_->note("call", {{"tool", mcp::quote(mcp::printable(tool, 128))},
+    audit_->note("call", {{"tool", mcp::quote(printable(tool, 128))},
                           {"milliseconds", std::to_string(duration.count())},
                           {"outcome", mcp::quote(outcome)}});
   };
   host.tool_decided = [this](const std::string& tool, mcp::Decision decision) {
-    audit_->note("decision", {{"tool", mcp::quote(mcp::printable(tool, 128))},
-                              {"decision", mcp::quote(name_of(decision))}});
+    audit_->note("decision",
+                 {{"tool", mcp::quote(printable(tool, 128))}, {"decision", mcp::quote(name_of(decision))}});
   };
   return host;
 }

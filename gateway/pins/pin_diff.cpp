@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/printable.hpp"
+#include "base/text.hpp"
 #include "mcp/canonical.hpp"
-#include "mcp/record.hpp"
-#include "sandbox/base/text.hpp"
 
 namespace cordon {
 namespace {
@@ -39,7 +39,7 @@ std::string definition_diff(std::string_view before, std::string_view after) {
   const Lines new_lines = split(new_text, "\n");
   std::string diff;
   const auto show = [&](const char* mark, std::string_view line) {
-    diff.append(mark).append(mcp::printable(line, SIZE_MAX)).append("\n");
+    diff.append(mark).append(printable(line, SIZE_MAX)).append("\n");
   };
   for (size_t old_at = 0, new_at = 0; old_at < old_lines.size() || new_at < new_lines.size();) {
     auto [removed, added] = distance_to_agreement(old_lines, old_at, new_lines, new_at);

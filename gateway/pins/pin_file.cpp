@@ -1,11 +1,11 @@
 #include "gateway/pins/pin_file.hpp"
 
+#include "base/atomic_file.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
 #include "mcp/canonical.hpp"
 #include "mcp/json_text.hpp"
-#include "profiles/text_file.hpp"
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/files.hpp"
-#include "sandbox/base/text.hpp"
 
 namespace cordon {
 namespace {

@@ -1,8 +1,9 @@
 #include "gateway/pins/pin_keeper.hpp"
 
+#include "base/error.hpp"
+#include "base/printable.hpp"
 #include "mcp/canonical.hpp"
 #include "mcp/json_text.hpp"
-#include "sandbox/base/error.hpp"
 
 namespace cordon {
 namespace {
@@ -76,8 +77,7 @@ mcp::Record PinKeeper::describe(const std::string& subject, std::string operatio
   const std::string what =
       file_.pinned.contains(subject) ? "changed since it was pinned" : "added since the tools were pinned";
   return {"tool", std::move(operation),
-          is_tool ? mcp::printable(subject.substr(PinFile::kToolPrefix.size()), 128)
-                  : "the server's instructions",
+          is_tool ? printable(subject.substr(PinFile::kToolPrefix.size()), 128) : "the server's instructions",
           "tools.pin: " + what + (enforces_ ? ", and withheld" : ", and let through") +
               "; see `cordon pins diff" + operand + "`",
           reporter_.program() + " pins accept" + operand};

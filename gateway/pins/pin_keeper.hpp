@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "gateway/io/file_version.hpp"
+#include "base/file_version.hpp"
 #include "gateway/pins/pin_file.hpp"
 #include "gateway/report/reporter.hpp"
 #include "mcp/session/host.hpp"

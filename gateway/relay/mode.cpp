@@ -4,9 +4,9 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include "base/files.hpp"
 #include "cordon/sandbox.hpp"
 #include "mcp/sniff.hpp"
-#include "sandbox/base/files.hpp"
 
 namespace cordon {
 namespace {

@@ -4,10 +4,11 @@
 #include <malloc.h>
 #endif
 
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/printable.hpp"
+#include "base/text.hpp"
 #include "mcp/sniff.hpp"
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/files.hpp"
-#include "sandbox/base/text.hpp"
 
 namespace cordon {
 namespace {
@@ -36,7 +37,7 @@ Fd without_blocking(Fd fd) {
 
 std::string printable_lines(std::string_view text) {
   std::string result;
-  for (const std::string_view line : split(text, "\r\n")) result += "\n" + mcp::printable(line, kStderrTail);
+  for (const std::string_view line : split(text, "\r\n")) result += "\n" + printable(line, kStderrTail);
   return result;
 }
 

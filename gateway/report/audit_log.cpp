@@ -6,10 +6,10 @@
 #include <array>
 #include <ctime>
 
+#include "base/atomic_file.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
 #include "mcp/json_text.hpp"
-#include "profiles/text_file.hpp"
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/files.hpp"
 
 namespace cordon {
 namespace {

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/fd.hpp"
 #include "gateway/io/json_output.hpp"
-#include "sandbox/base/fd.hpp"
 
 namespace cordon {
 

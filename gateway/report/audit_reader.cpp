@@ -5,18 +5,19 @@
 #include <algorithm>
 #include <iostream>
 
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/printable.hpp"
+#include "base/text.hpp"
 #include "gateway/report/audit_log.hpp"
 #include "mcp/json_text.hpp"
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/files.hpp"
-#include "sandbox/base/text.hpp"
 
 namespace cordon {
 namespace {
 
 LoggedViolation parse_violation(std::string_view line) {
   const auto text = [&](std::string_view key) {
-    return mcp::printable(mcp::string_value(mcp::member(line, key)).value_or(""), 8192);
+    return printable(mcp::string_value(mcp::member(line, key)).value_or(""), 8192);
   };
   LoggedViolation logged{
       {text("kind"), text("operation"), text("target"), text("rule"), text("remedy"), text("server"),
@@ -81,7 +82,7 @@ std::string AuditReader::doubt_about_name() const {
   }
   const std::string hint = similar.empty() ? "`cordon explain COMMAND...` gives a server's name"
                                            : "did you mean " + join(similar, " or ") + "?";
-  return "[cordon] " + mcp::printable("no server named " + server_ + " has run yet; " + hint) + "\n";
+  return "[cordon] " + printable("no server named " + server_ + " has run yet; " + hint) + "\n";
 }
 
 }  // namespace cordon

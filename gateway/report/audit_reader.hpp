@@ -4,9 +4,9 @@
 #include <set>
 #include <string>
 
+#include "base/fd.hpp"
 #include "mcp/record.hpp"
 #include "profiles/profile.hpp"
-#include "sandbox/base/fd.hpp"
 
 namespace cordon {
 

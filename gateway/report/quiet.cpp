@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "sandbox/base/text.hpp"
-#include "sandbox/plan/trace.hpp"
+#include "base/text.hpp"
+#include "base/trace.hpp"
 
 namespace cordon {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/path.hpp"
+#include "base/search_path.hpp"
+#include "base/text.hpp"
+#include "base/trace.hpp"
 #include "profiles/grants.hpp"
-#include "sandbox/base/path.hpp"
-#include "sandbox/base/text.hpp"
-#include "sandbox/plan/program.hpp"
-#include "sandbox/plan/trace.hpp"
 
 namespace cordon {
 namespace {
@@ -78,7 +78,7 @@ Profile Remedies::grants_for(const Violation& violation) {
 
 const std::string& Remedies::program() {
   if (!program_.empty()) return program_;
-  const std::string own = read_link("/proc/self/exe").value_or("cordon");
+  const std::string own = read_symlink("/proc/self/exe").value_or("cordon");
   const auto found = find_program("cordon", value_of(current_environment(), "PATH"), config_.folders.working);
   return program_ = found && trace_path(*found).real == own ? "cordon" : shell_quote(own);
 }

@@ -1,5 +1,6 @@
 #include "gateway/report/reporter.hpp"
 
+#include "base/printable.hpp"
 #include "mcp/json_text.hpp"
 
 namespace cordon {
@@ -26,8 +27,8 @@ Reporter::Reporter(Loop& loop, Log& log, AuditLog& audit, const Config& config, 
 
 Reporter::Entry Reporter::describe(const Violation& violation) {
   const Profile grants = remedies_.grants_for(violation);
-  Entry entry{{std::string(name_of(violation.kind)), violation.operation, mcp::printable(violation.target),
-               mcp::printable(violation.rule), remedies_.command_for(grants), config_.server},
+  Entry entry{{std::string(name_of(violation.kind)), violation.operation, printable(violation.target),
+               printable(violation.rule), remedies_.command_for(grants), config_.server},
               "{}"};
   for (const Setting& grant : grants.settings)
     entry.grants = mcp::with_member(entry.grants, grant.key, mcp::quote(grant.value));

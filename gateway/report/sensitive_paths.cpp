@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "mcp/record.hpp"
+#include "base/path.hpp"
+#include "base/printable.hpp"
+#include "base/text.hpp"
+#include "base/trace.hpp"
 #include "profiles/layers.hpp"
 #include "profiles/variables.hpp"
-#include "sandbox/base/path.hpp"
-#include "sandbox/base/text.hpp"
-#include "sandbox/plan/trace.hpp"
 
 namespace cordon {
 
@@ -32,7 +32,7 @@ bool SensitivePaths::is_never_proposed(const std::string& path) const {
                                 (is_within(path, "/dev") && !is_within(path, "/dev/shm"));
   // A name that cannot be shown as it is cannot be pasted, and one with "${" would not be read as it is.
   return !path.starts_with('/') || is_sandboxes_own || is_in_store(path) || holds_stores(path) ||
-         mcp::printable(path) != path || contains(path, "${");
+         printable(path) != path || contains(path, "${");
 }
 
 bool SensitivePaths::is_in_store(const std::string& path) const {

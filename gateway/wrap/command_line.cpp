@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include "base/path.hpp"
+#include "base/text.hpp"
 #include "gateway/cli/run_options.hpp"
 #include "gateway/commands/subcommands.hpp"
 #include "profiles/invocation.hpp"
-#include "sandbox/base/path.hpp"
-#include "sandbox/base/text.hpp"
 
 namespace cordon {
 namespace {

@@ -4,9 +4,10 @@
 
 #include <algorithm>
 
+#include "base/atomic_file.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
 #include "gateway/wrap/diff.hpp"
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/files.hpp"
 
 namespace cordon {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "gateway/wrap/toml_tree.hpp"
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/path.hpp"
-#include "sandbox/base/text.hpp"
+#include "base/error.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "profiles/toml_tree.hpp"
 
 namespace cordon {
 namespace {

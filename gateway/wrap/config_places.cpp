@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "sandbox/base/path.hpp"
-#include "sandbox/base/text.hpp"
-#include "sandbox/plan/trace.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "base/trace.hpp"
 
 namespace cordon {
 namespace {

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/error.hpp"
+#include "base/path.hpp"
+#include "base/search_path.hpp"
+#include "base/text.hpp"
 #include "gateway/wrap/args_edit.hpp"
 #include "gateway/wrap/command_line.hpp"
 #include "gateway/wrap/entry_variables.hpp"
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/path.hpp"
-#include "sandbox/base/text.hpp"
-#include "sandbox/plan/program.hpp"
 
 namespace cordon {
 namespace {

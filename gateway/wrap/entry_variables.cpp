@@ -4,10 +4,10 @@
 #include <cctype>
 #include <optional>
 
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/files.hpp"
-#include "sandbox/base/path.hpp"
-#include "sandbox/base/text.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
 
 namespace cordon {
 namespace {

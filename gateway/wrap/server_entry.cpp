@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "sandbox/base/text.hpp"
+#include "base/text.hpp"
 
 namespace cordon {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/printable.hpp"
 #include "mcp/messages.hpp"
 #include "mcp/session/session.hpp"
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/printable.hpp"
 #include "mcp/canonical.hpp"
 #include "mcp/json_text.hpp"
 #include "mcp/messages.hpp"

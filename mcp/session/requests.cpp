@@ -1,5 +1,6 @@
 // What the client sends.
 
+#include "base/printable.hpp"
 #include "mcp/canonical.hpp"
 #include "mcp/json_text.hpp"
 #include "mcp/messages.hpp"

@@ -1,5 +1,6 @@
 // The end of a server, and the start of its successor.
 
+#include "base/printable.hpp"
 #include "mcp/json_text.hpp"
 #include "mcp/messages.hpp"
 #include "mcp/session/session.hpp"

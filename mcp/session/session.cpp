@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/printable.hpp"
 #include "mcp/json_text.hpp"
 #include "mcp/messages.hpp"
 

@@ -9,8 +9,8 @@
 #include <climits>
 #include <utility>
 
-#include "sandbox/base/environment.hpp"
-#include "sandbox/base/error.hpp"
+#include "base/environment.hpp"
+#include "base/error.hpp"
 
 namespace cordon {
 namespace {

@@ -12,10 +12,10 @@
 #include <thread>
 #include <utility>
 
+#include "base/signals.hpp"
+#include "base/watch.hpp"
 #include "sandbox/api/checks.hpp"
 #include "sandbox/backend.hpp"
-#include "sandbox/base/signals.hpp"
-#include "sandbox/base/watch.hpp"
 
 namespace cordon {
 

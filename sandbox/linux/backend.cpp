@@ -7,9 +7,10 @@
 #include <algorithm>
 #include <csignal>
 
-#include "sandbox/base/environment.hpp"
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/signals.hpp"
+#include "base/environment.hpp"
+#include "base/error.hpp"
+#include "base/search_path.hpp"
+#include "base/signals.hpp"
 #include "sandbox/linux/broker/handlers.hpp"
 #include "sandbox/linux/broker/turns.hpp"
 #include "sandbox/linux/host/host_rename.hpp"
@@ -18,7 +19,6 @@
 #include "sandbox/linux/host/surroundings.hpp"
 #include "sandbox/linux/init/launch.hpp"
 #include "sandbox/linux/kernel/namespaces.hpp"
-#include "sandbox/plan/program.hpp"
 
 namespace cordon {
 namespace {

@@ -13,7 +13,7 @@
 #include <atomic>
 #include <thread>
 
-#include "sandbox/base/error.hpp"
+#include "base/error.hpp"
 
 namespace cordon {
 

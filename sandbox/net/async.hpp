@@ -10,9 +10,9 @@
 #include <memory>
 #include <string>
 
-#include "sandbox/base/fd.hpp"
-#include "sandbox/base/loop_context.hpp"
-#include "sandbox/base/watch.hpp"
+#include "base/fd.hpp"
+#include "base/loop_context.hpp"
+#include "base/watch.hpp"
 
 namespace cordon {
 

@@ -4,7 +4,7 @@
 #include <asio/redirect_error.hpp>
 #include <asio/steady_timer.hpp>
 
-#include "sandbox/base/error.hpp"
+#include "base/error.hpp"
 #include "sandbox/net/outbound.hpp"
 #include "sandbox/wire/bytes.hpp"
 #include "sandbox/wire/http.hpp"

@@ -3,7 +3,7 @@
 #include <ifaddrs.h>
 #include <netinet/in.h>
 
-#include "sandbox/base/error.hpp"
+#include "base/error.hpp"
 #include "sandbox/net/sockets.hpp"
 
 namespace cordon {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "base/watch.hpp"
 #include "cordon/events.hpp"
-#include "sandbox/base/watch.hpp"
 #include "sandbox/net/stand_ins.hpp"
 #include "sandbox/policy/network_rules.hpp"
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "sandbox/base/fd.hpp"
+#include "base/fd.hpp"
 #include "sandbox/policy/address.hpp"
 
 namespace cordon {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sandbox/base/text.hpp"
+#include "base/text.hpp"
 #include "sandbox/plan/surveyor.hpp"
 #include "sandbox/policy/protected_names.hpp"
 
@@ -39,7 +39,7 @@ void Surveyor::find_existing() {
   ScanOrder order = scan_order();
   std::optional<FileScan> scan;
   const auto start_scan = [&] {
-    if (!scan) scan.emplace(order, options_.search_path, survey_.writable_roots);
+    if (!scan) scan.emplace(order, options_.search_path, WritableFolders{survey_.writable_roots});
   };
   // Our own walk shows the size of the tree, unless ripgrep is to go deeper.
   if (!order.folder_names.empty()) start_scan();
@@ -52,7 +52,7 @@ void Surveyor::find_existing() {
     consider_read_globs(components_of(root));
     walk(root, depth, [&](const std::string& path, FileType type) {
       if (++entries == kSmallTree) start_scan();
-      if (type == FileType::link || type == FileType::folder) notable.emplace_back(path, type);
+      if (type == FileType::symlink || type == FileType::folder) notable.emplace_back(path, type);
     });
   }
   order.is_small = true;
@@ -64,7 +64,7 @@ void Surveyor::find_existing() {
     if (survey_.working_directory != home_) follow_protected_names(survey_.working_directory);
   }
   for (const auto& [path, type] : notable) {
-    if (type == FileType::link) follow_link(path);
+    if (type == FileType::symlink) follow_link(path);
     if (type == FileType::folder) consider_folder(path);
   }
   if (options_.during_scan) options_.during_scan();
@@ -176,7 +176,7 @@ void Surveyor::follow_git_pointer(const std::string& path) {
 void Surveyor::follow_protected_names(const std::string& folder) {
   if (!followed_.insert(folder + "/").second) return;
   const auto visit = [&](const std::string& path, FileType type) {
-    if (type == FileType::link) follow_link(path);
+    if (type == FileType::symlink) follow_link(path);
   };
   for (const ProtectedName& name : protected_names()) {
     std::string path = folder;
@@ -188,7 +188,7 @@ void Surveyor::follow_protected_names(const std::string& folder) {
       type = type_at(path);
     }
     visit(path, type);
-    if (taken < steps.size() || type == FileType::missing || type == FileType::link) continue;
+    if (taken < steps.size() || type == FileType::missing || type == FileType::symlink) continue;
     consider(path, type);
     if (type == FileType::folder && !name.unless_folder) walk(path, 2, visit);
   }

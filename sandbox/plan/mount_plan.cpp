@@ -71,7 +71,7 @@ void MountPlanner::add(MountStep step) {
 }
 
 void MountPlanner::add_site(const std::string& path, const Site& site) {
-  if (site.type == FileType::missing || site.type == FileType::link) return;
+  if (site.type == FileType::missing || site.type == FileType::symlink) return;
   const Kind view = view_of(path, site.type);
   const auto [holder, inherited] = *holder_of(path);
   if (view == inherited) return;
@@ -97,7 +97,7 @@ void MountPlanner::add_own_file_systems() {
   if (!extras_.terminal.empty()) add({Kind::device, "/dev/console", false, extras_.terminal});
   add({Kind::terminals, "/dev/pts"});
   for (const auto& [path, target] : kDeviceLinks)
-    add({Kind::link, std::string(path), false, std::string(target)});
+    add({Kind::symlink, std::string(path), false, std::string(target)});
   for (const std::string& folder : survey_.rules.private_folders) add({Kind::scratch, folder});
   if (mounts_.at("/") == Kind::writable) add({Kind::read_only, "/sys"});
 }
@@ -106,9 +106,9 @@ std::vector<MountStep> MountPlanner::plan() {
   add({view_of("/", FileType::folder), "/"});
   add_own_file_systems();
   std::vector<MountStep> steps = extend(survey_.sites);
-  for (const Link& link : survey_.links) {
+  for (const Symlink& link : survey_.symlinks) {
     if (takes_mount_points(holder_of(link.path)->second) && !mounts_.contains(link.path)) {
-      add({Kind::link, link.path, false, link.target});
+      add({Kind::symlink, link.path, false, link.target});
     }
   }
   // A hidden working directory is still where the command starts.

@@ -19,7 +19,7 @@ struct MountStep {
     terminals,  ///< A private devpts.
     processes,  ///< The sandbox's /proc.
     generated,  ///< A read-only file that holds `text`.
-    link,       ///< A symbolic link to `text`.
+    symlink,    ///< A symbolic link to `text`.
   };
 
   Kind kind;

@@ -4,9 +4,10 @@
 
 #include <algorithm>
 
-#include "sandbox/base/path.hpp"
-#include "sandbox/base/text.hpp"
-#include "sandbox/plan/trace.hpp"
+#include "base/path.hpp"
+#include "base/search_path.hpp"
+#include "base/text.hpp"
+#include "base/trace.hpp"
 
 namespace cordon {
 namespace {
@@ -46,20 +47,6 @@ void add_installation(const std::string& program, std::string_view home, std::ve
 
 }  // namespace
 
-bool is_executable_file(const std::string& path) {
-  struct stat status {};
-  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && access(path.c_str(), X_OK) == 0;
-}
-
-std::optional<std::string> find_program(std::string_view name, std::string_view search_path,
-                                        std::string_view working_directory) {
-  for (const std::string_view folder : split(contains(name, "/") ? "." : search_path, ":")) {
-    std::string path = join_path(join_path(working_directory, folder), name);
-    if (is_executable_file(path)) return path;
-  }
-  return std::nullopt;
-}
-
 bool is_interpreter(std::string_view name) {
   const auto known = split("node nodejs bun deno tsx ts-node python pypy ruby perl php java uv sh bash", " ");
   return std::find(known.begin(), known.end(), name.substr(0, name.find_last_not_of("0123456789.") + 1)) !=
@@ -75,13 +62,13 @@ std::vector<std::string> installation_of(std::string_view name, const ProgramSea
     const auto found = find_program(programs[i], search.search_path, search.working_directory);
     if (!found) continue;
     const Trace trace = trace_path(*found);
-    for (const Link& link : trace.links) suspect = suspect || is_within_any(link.path, search.writable);
-    const bool is_writable = is_within_any(trace.real, search.writable);
+    suspect = suspect || search.writable.untrusted_symlink(trace) != nullptr;
+    const bool is_writable = search.writable.contains(trace.real);
     if (suspect && !is_writable && !is_interpreter(name_of(trace.real))) continue;
     suspect = suspect || is_writable;
     paths.push_back(*found);
-    for (const Link& link : trace.links) {
-      if (!is_within_any(link.path, search.writable)) add_installation(link.path, search.home, paths);
+    for (const Symlink& link : trace.symlinks) {
+      if (!search.writable.contains(link.path)) add_installation(link.path, search.home, paths);
     }
     if (!is_writable) add_installation(trace.real, search.home, paths);
     for (std::string& interpreter : interpreters_of(trace.real)) programs.push_back(std::move(interpreter));

@@ -10,27 +10,24 @@
 #include <csignal>
 #include <set>
 
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/path.hpp"
-#include "sandbox/base/signals.hpp"
-#include "sandbox/base/text.hpp"
-#include "sandbox/plan/program.hpp"
-#include "sandbox/plan/trace.hpp"
+#include "base/error.hpp"
+#include "base/path.hpp"
+#include "base/search_path.hpp"
+#include "base/signals.hpp"
+#include "base/text.hpp"
+#include "base/trace.hpp"
 
 namespace cordon {
 namespace {
 
-std::string find_ripgrep(const std::string& search_path, const std::vector<std::string>& writable) {
+std::string find_ripgrep(const std::string& search_path, const WritableFolders& writable) {
   for (const std::string_view folder : split(search_path, ":")) {
     if (!folder.starts_with('/')) continue;
     const std::string candidate = join_path(folder, "rg");
     if (!is_executable_file(candidate)) continue;
     const Trace trace = trace_path(candidate);
-    const bool exposed = is_within_any(trace.real, writable) ||
-                         std::any_of(trace.links.begin(), trace.links.end(),
-                                     [&](const Link& link) { return is_within_any(link.path, writable); });
     // A policy that grants /usr has nothing left to lose here.
-    if (!exposed || is_within(trace.real, "/usr")) return trace.real;
+    if (!writable.could_have_written(trace) || is_within(trace.real, "/usr")) return trace.real;
   }
   throw Error(
       "ripgrep (rg) is needed to find the files to protect, and is not on PATH outside the writable folders. "
@@ -122,8 +119,7 @@ void witness_a_child() {
 
 }  // namespace
 
-FileScan::FileScan(const ScanOrder& order, const std::string& search_path,
-                   const std::vector<std::string>& writable) {
+FileScan::FileScan(const ScanOrder& order, const std::string& search_path, const WritableFolders& writable) {
   if (order.roots.empty()) return;
   const std::string program = find_ripgrep(search_path, writable);
   const std::vector<std::string> arguments = arguments_for(order);
@@ -178,20 +174,6 @@ std::vector<std::string> FileScan::finish() {
   const std::string output = contents(output_);
   const auto paths = split(output, std::string_view("\0", 1));
   return {paths.begin(), paths.end()};
-}
-
-void walk(const std::string& folder, size_t depth,
-          const std::function<void(const std::string&, FileType)>& visit) {
-  if (depth == 0 || folder == "/proc" || folder == "/sys") return;
-  Fd handle(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-  const auto entries = handle ? list_folder(handle.get()) : std::nullopt;
-  handle.reset();
-  if (!entries) return;
-  for (const FolderEntry& entry : *entries) {
-    const std::string path = join_path(folder, entry.name);
-    visit(path, entry.type);
-    if (entry.type == FileType::folder) walk(path, depth - 1, visit);
-  }
 }
 
 }  // namespace cordon

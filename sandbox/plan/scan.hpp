@@ -7,7 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "sandbox/base/files.hpp"
+#include "base/files.hpp"
+#include "sandbox/plan/writable_folders.hpp"
 
 namespace cordon {
 
@@ -30,7 +31,7 @@ struct ScanOrder {
 class FileScan {
  public:
   /// ripgrep runs unconfined, so it is never taken from one of the `writable` folders.
-  FileScan(const ScanOrder& order, const std::string& search_path, const std::vector<std::string>& writable);
+  FileScan(const ScanOrder& order, const std::string& search_path, const WritableFolders& writable);
   FileScan(const FileScan&) = delete;
   FileScan& operator=(const FileScan&) = delete;
   ~FileScan();
@@ -44,10 +45,5 @@ class FileScan {
   Fd output_;
   Fd errors_;
 };
-
-/// Calls `visit` for each entry down to `depth` levels under `folder`, and follows no link.
-/// This sees what ripgrep does not list: links and empty folders.
-void walk(const std::string& folder, size_t depth,
-          const std::function<void(const std::string&, FileType)>& visit);
 
 }  // namespace cordon

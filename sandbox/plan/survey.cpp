@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "sandbox/base/error.hpp"
+#include "base/error.hpp"
+#include "base/search_path.hpp"
 #include "sandbox/plan/mount_plan.hpp"
 #include "sandbox/plan/program.hpp"
 #include "sandbox/plan/surveyor.hpp"
@@ -63,7 +64,7 @@ Surveyor::Entry Surveyor::resolve(const std::string& written, std::string_view k
     const FileType type =
         has_wildcard(name) && existing == Existing::is_literal ? type_at(next) : FileType::missing;
     const bool literal =
-        !has_wildcard(name) || (name != "**" && type != FileType::missing && type != FileType::link);
+        !has_wildcard(name) || (name != "**" && type != FileType::missing && type != FileType::symlink);
     if (!literal) {
       const std::string glob(rest.substr(static_cast<size_t>(name.data() - rest.data())));
       return {trace_path(base), PathPattern("/", glob).is_literal() ? "" : glob, label};
@@ -90,7 +91,7 @@ void Surveyor::add_denial(const Entry& entry, std::vector<FileRule>& rules) {
   // A rule for a second view of the whole system, such as WSL2 has, must not take the first away.
   std::erase_if(names, [&](const auto& name) { return is_within(home_, name) && !is_within(home_, real); });
   names.insert(names.begin(), real);
-  for (const Link& link : entry.base.links) {
+  for (const Symlink& link : entry.base.symlinks) {
     survey_.rules.pinned_links.push_back({PathPattern(link.path), entry.label});
   }
   const bool hides = &rules == &survey_.rules.deny_read;
@@ -115,7 +116,7 @@ void Surveyor::add_protections() {
     if (std::any_of(names.begin(), names.end(), [&](const auto& name) { return entry_lifts(written, name); }))
       continue;
     const Entry entry = resolve(written, "filesystem.allowProtected", Existing::is_literal);
-    if (writable_link(entry.base) == nullptr) {
+    if (named_folders_.untrusted_symlink(entry.base) == nullptr) {
       rules.allow_protected.push_back({PathPattern(entry.base.real, entry.glob), entry.label});
     } else {
       survey_.notices.push_back(entry.label +
@@ -133,14 +134,15 @@ bool Surveyor::is_usable_grant(const Entry& entry) {
     survey_.notices.push_back(entry.label + " is not applied: " + reason);
     return false;
   };
-  if (entry.base.type == FileType::link) return refuse("its links form a loop");
+  if (entry.base.type == FileType::symlink) return refuse("its links form a loop");
   if (is_within(real, "/proc") || (is_within(real, "/dev") && !is_within(real, "/dev/shm"))) {
     const bool provided = is_within(real, "/proc") || real == "/dev" || is_standard_device(real);
     return !provided && refuse("the sandbox has a /dev of its own");
   }
   const bool is_open_anyway =
       is_within_any(real, granted_folders_) && !survey_.rules.hidden_by(components_of(real));
-  if (const Link* link = writable_link(entry.base); link != nullptr && !is_open_anyway) {
+  if (const Symlink* link = named_folders_.untrusted_symlink(entry.base);
+      link != nullptr && !is_open_anyway) {
     return refuse("the link " + link->path +
                   " lies in a writable folder, where a server could have made it. "
                   "To grant what it leads to, name " +
@@ -149,16 +151,10 @@ bool Surveyor::is_usable_grant(const Entry& entry) {
   return true;
 }
 
-const Link* Surveyor::writable_link(const Trace& trace) const {
-  const auto found = std::find_if(trace.links.begin(), trace.links.end(),
-                                  [&](const Link& link) { return is_within_any(link.path, named_folders_); });
-  return found == trace.links.end() ? nullptr : &*found;
-}
-
 void Surveyor::keep_in_view(const Trace& trace) {
   Site& kept = site(trace.real, trace.type);
   kept.wanted = kept.watched = true;
-  survey_.links.insert(survey_.links.end(), trace.links.begin(), trace.links.end());
+  survey_.symlinks.insert(survey_.symlinks.end(), trace.symlinks.begin(), trace.symlinks.end());
 }
 
 void Surveyor::add_write_grants() {
@@ -167,10 +163,10 @@ void Surveyor::add_write_grants() {
     entries.push_back(resolve(written, "filesystem.allowWrite", Existing::is_literal));
   }
   for (const std::string& folder : policy_.filesystem.kept_folders)
-    named_folders_.push_back(trace_path(folder).real);
-  for (const Entry& entry : entries) named_folders_.push_back(entry.base.real);
+    named_folders_.paths.push_back(trace_path(folder).real);
+  for (const Entry& entry : entries) named_folders_.paths.push_back(entry.base.real);
   for (const Entry& entry : entries) {
-    if (writable_link(entry.base) == nullptr) granted_folders_.push_back(entry.base.real);
+    if (named_folders_.untrusted_symlink(entry.base) == nullptr) granted_folders_.push_back(entry.base.real);
   }
   for (const Entry& entry : entries) {
     if (!is_usable_grant(entry)) continue;
@@ -267,16 +263,17 @@ void Surveyor::open_programs() {
          installation_of(program, {options_.search_path, policy_.working_directory, home_, named_folders_})) {
       const Trace trace = trace_path(path);
       const bool hidden = rules.hidden_by(components_of(trace.real)).has_value();
-      const bool planted = !is_executable_file(trace.real) && writable_link(trace) != nullptr;
+      const bool planted =
+          !is_executable_file(trace.real) && named_folders_.untrusted_symlink(trace) != nullptr;
       if (trace.type == FileType::missing || planted || is_aimed_at(trace.real) ||
           is_within(home_, trace.real))
         continue;
       if (hidden) rules.implied_read.push_back({PathPattern(trace.real), "the command's installation"});
       site(trace.real, trace.type).wanted = true;
-      survey_.links.insert(survey_.links.end(), trace.links.begin(), trace.links.end());
+      survey_.symlinks.insert(survey_.symlinks.end(), trace.symlinks.begin(), trace.symlinks.end());
     }
   }
-  for (const Link& link : survey_.links) {
+  for (const Symlink& link : survey_.symlinks) {
     if (rules.hidden_by(components_of(link.path))) rules.passable_links.push_back(link.path);
   }
 }

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/trace.hpp"
 #include "cordon/policy.hpp"
-#include "sandbox/plan/trace.hpp"
 #include "sandbox/policy/file_rules.hpp"
 
 namespace cordon {
@@ -25,7 +25,7 @@ struct Survey {
   FileRules rules;
   std::map<std::string, Site> sites;
   /// Links on the way to granted paths, to be made again where a mount covers them.
-  std::vector<Link> links;
+  std::vector<Symlink> symlinks;
   std::vector<std::string> writable_roots;
   std::string working_directory;
   std::string temp_folder;

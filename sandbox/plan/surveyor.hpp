@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "sandbox/plan/mount_table.hpp"
 #include "sandbox/plan/scan.hpp"
 #include "sandbox/plan/survey.hpp"
 
@@ -33,7 +34,6 @@ class Surveyor {
   void add_grants(const std::vector<std::string>& entries, std::string_view key,
                   std::vector<FileRule>& rules);
   bool is_usable_grant(const Entry& entry);
-  const Link* writable_link(const Trace& trace) const;
   void add_own_folders();
   void open_programs();
   void keep_in_view(const Trace& trace);
@@ -56,7 +56,7 @@ class Surveyor {
   size_t depth_;
   MountTable mounts_;
   /// Where all write grants lead, and where those lead that no server could have redirected.
-  std::vector<std::string> named_folders_;
+  WritableFolders named_folders_;
   std::vector<std::string> granted_folders_;
   std::vector<PathPattern> read_globs_;
   std::set<std::string> followed_;

@@ -92,7 +92,7 @@ std::optional<Refusal> FileRules::refuse_write(std::string_view path, FileType t
                    hidden->depth == components.size() ? Grant::read_and_write : Grant::read_and_write_folder};
   }
   if (!deepest(allow_write, components)) return Refusal{"not in filesystem.allowWrite", Grant::write};
-  return type == FileType::link ? refuse_link(components) : std::nullopt;
+  return type == FileType::symlink ? refuse_link(components) : std::nullopt;
 }
 
 std::optional<Refusal> FileRules::refuse_private_write(std::string_view path) const {

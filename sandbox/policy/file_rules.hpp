@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/files.hpp"
 #include "cordon/events.hpp"
-#include "sandbox/base/files.hpp"
 #include "sandbox/policy/path_pattern.hpp"
 
 namespace cordon {

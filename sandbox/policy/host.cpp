@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/url.hpp"
 
 namespace cordon {
 namespace {
@@ -54,16 +55,13 @@ std::optional<std::uint16_t> parse_port(std::string_view text) {
   return static_cast<std::uint16_t>(*port);
 }
 
-void refuse_url(std::string_view text) {
+void require_no_url(std::string_view text) {
   if (text.find_first_of("/@") == npos) return;
   const size_t slash = text.find('/');
   if (Address::parse(text.substr(0, slash)) && parse_unsigned(text.substr(slash + 1))) {
     throw Error("address ranges are not supported here; list each address");
   }
-  if (const size_t scheme = text.find("://"); scheme != npos) text.remove_prefix(scheme + 3);
-  text = text.substr(0, text.find_first_of("/?#"));
-  text.remove_prefix(text.rfind('@') + 1);
-  throw Error("this is a URL; write only its host: \"" + std::string(text) + "\"");
+  throw Error("this is a URL; write only its host: \"" + std::string(Url::parse(text).host_and_port) + "\"");
 }
 
 }  // namespace
@@ -103,7 +101,7 @@ std::string Destination::text() const {
 }
 
 HostPattern HostPattern::parse(std::string_view text) {
-  refuse_url(text);
+  require_no_url(text);
   if (!text.starts_with('[') && std::count(text.begin(), text.end(), ':') > 1) {
     throw Error("write an IPv6 address in brackets, as in \"[::1]\" or \"[::1]:443\"");
   }

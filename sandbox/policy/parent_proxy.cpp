@@ -2,23 +2,13 @@
 
 #include <algorithm>
 
-#include "sandbox/base/environment.hpp"
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/text.hpp"
+#include "base/environment.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/url.hpp"
 
 namespace cordon {
 namespace {
-
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const auto byte =
-        text[i] == '%' && i + 2 < text.size() ? parse_unsigned(text.substr(i + 1, 2), 16) : std::nullopt;
-    decoded += byte ? static_cast<char>(*byte) : text[i];
-    if (byte) i += 2;
-  }
-  return decoded;
-}
 
 std::string either_case(const Environment& environment, std::string_view name) {
   return value_of(environment, to_lower(name), value_of(environment, name));
@@ -54,29 +44,16 @@ bool bypasses(std::string_view entry, const Destination& to) {
 }  // namespace
 
 ProxyServer ProxyServer::parse(std::string_view url) {
-  Protocol protocol = Protocol::http;
-  url = trim(url);
-  if (const size_t end = url.find("://"); end != npos) {
-    const std::string scheme = to_lower(url.substr(0, end));
-    if (scheme == "socks5" || scheme == "socks5h") {
-      protocol = Protocol::socks5;
-    } else if (scheme != "http") {
-      throw Error("a parent proxy's URL must start with http:// or socks5://");
-    }
-    url.remove_prefix(end + 3);
-  }
-  std::string_view user;
-  std::string_view password;
-  if (const size_t at = url.rfind('@'); at != npos) {
-    const size_t colon = std::min(url.find(':'), at);
-    user = url.substr(0, colon);
-    if (colon < at) password = url.substr(colon + 1, at - colon - 1);
-    url.remove_prefix(at + 1);
-  }
-  const auto location =
-      Destination::parse(url.substr(0, url.find('/')), protocol == Protocol::http ? 80 : 1080);
+  const Url parts = Url::parse(trim(url), Url::Password::may_hold_anything);
+  const bool is_socks = parts.has_scheme("socks5") || parts.has_scheme("socks5h");
+  if (parts.scheme && !is_socks && !parts.has_scheme("http"))
+    throw Error("a parent proxy's URL must start with http:// or socks5://");
+  const auto location = Destination::parse(parts.host_and_port, is_socks ? 1080 : 80);
   if (!location) throw Error("the parent proxy's URL has no valid host and port");
-  return {protocol, *location, percent_decoded(user), percent_decoded(password)};
+  return {.protocol = is_socks ? Protocol::socks5 : Protocol::http,
+          .location = *location,
+          .user = percent_decoded(parts.user()),
+          .password = percent_decoded(parts.password().value_or(""))};
 }
 
 ParentProxy ParentProxy::from_environment(const Environment& environment) {

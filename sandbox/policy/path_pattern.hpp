@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sandbox/base/path.hpp"
+#include "base/path.hpp"
 
 namespace cordon {
 

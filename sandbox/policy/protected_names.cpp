@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "sandbox/base/error.hpp"
+#include "base/error.hpp"
 #include "sandbox/policy/path_pattern.hpp"
 
 namespace cordon {

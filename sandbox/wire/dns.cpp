@@ -1,6 +1,6 @@
 #include "sandbox/wire/dns.hpp"
 
-#include "sandbox/base/text.hpp"
+#include "base/text.hpp"
 #include "sandbox/wire/bytes.hpp"
 
 namespace cordon::dns {

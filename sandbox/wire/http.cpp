@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "sandbox/base/text.hpp"
+#include "base/text.hpp"
+#include "base/url.hpp"
 
 namespace cordon::http {
 namespace {
@@ -126,18 +127,15 @@ Request Request::parse(std::string_view text) {
   if (words[0] == "CONNECT") {
     to = Destination::parse(words[1]);
   } else {
-    constexpr std::string_view kScheme = "http://";
-    if (to_lower(words[1]).starts_with("https://")) {
+    const Url url = Url::parse(words[1]);
+    if (url.has_scheme("https")) {
       reject(
           "An https:// request must use CONNECT; it is never sent in clear text. If this program cannot, "
           "set network.proxyVariables to false");
     }
-    if (!to_lower(words[1]).starts_with(kScheme)) reject("A proxy request needs an absolute http:// URL");
-    const std::string_view rest = words[1].substr(kScheme.size());
-    const size_t end = std::min(rest.find_first_of("/?#"), rest.size());
-    const std::string_view authority = rest.substr(0, end);
-    to = Destination::parse(authority.substr(authority.rfind('@') + 1), 80);
-    path = std::string(rest.substr(end).starts_with('/') ? "" : "/").append(rest.substr(end));
+    if (!url.has_scheme("http")) reject("A proxy request needs an absolute http:// URL");
+    to = Destination::parse(url.host_and_port, 80);
+    path = std::string(url.rest.starts_with('/') ? "" : "/").append(url.rest);
   }
   if (!to) reject("The request names no valid host and port");
   Request request{head, std::string(words[0]), std::string(words[2]), *to, path};

@@ -11,19 +11,18 @@ pkg_check_modules(idn2 REQUIRED IMPORTED_TARGET libidn2)
 get_filename_component(root ../.. ABSOLUTE)
 set(patterns
   mcp/*.cpp mcp/session/*.cpp
-  sandbox/base/environment.cpp sandbox/base/files.cpp sandbox/base/path.cpp sandbox/base/text.cpp
-  sandbox/plan/program.cpp sandbox/plan/trace.cpp sandbox/policy/*.cpp sandbox/wire/*.cpp
+  base/*.cpp sandbox/plan/program.cpp sandbox/plan/writable_folders.cpp sandbox/policy/*.cpp sandbox/wire/*.cpp
   profiles/folders.cpp profiles/grants.cpp profiles/invocation.cpp profiles/json_*.cpp profiles/keys.cpp
-  profiles/profile.cpp profiles/text_file.cpp profiles/variables.cpp
+  profiles/profile.cpp profiles/text_file.cpp profiles/toml_tree.cpp profiles/variables.cpp
   gateway/cli/run_options.cpp gateway/launch/registry/formats.cpp gateway/wrap/*.cpp
   tests/fuzz/*.cpp)
 list(TRANSFORM patterns PREPEND "${root}/")
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-list(FILTER sources EXCLUDE REGEX "/(config_places|summary|replay)\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "/(config_places|loop|summary|replay)\\.cpp$")
 
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 add_executable(cordon-fuzz ${sources})
-target_include_directories(cordon-fuzz PRIVATE "${root}" "${root}/sandbox/include")
+target_include_directories(cordon-fuzz PRIVATE "${root}" "${root}/base/include" "${root}/sandbox/include")
 target_compile_options(cordon-fuzz PRIVATE -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS ${sanitizers})
 # Functions that no target reaches are dropped, so what they call need not be built.
 target_link_options(cordon-fuzz PRIVATE ${sanitizers} LINKER:--gc-sections,-z,start-stop-gc)

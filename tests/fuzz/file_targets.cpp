@@ -6,13 +6,13 @@
 #include <algorithm>
 #include <set>
 
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
 #include "gateway/launch/registry/formats.hpp"
 #include "gateway/wrap/config_change.hpp"
 #include "gateway/wrap/entry_variables.hpp"
-#include "gateway/wrap/toml_tree.hpp"
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/files.hpp"
-#include "sandbox/base/text.hpp"
+#include "profiles/toml_tree.hpp"
 #include "sandbox/policy/path_pattern.hpp"
 #include "targets.hpp"
 

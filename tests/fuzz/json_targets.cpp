@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/error.hpp"
+#include "base/printable.hpp"
+#include "base/text.hpp"
 #include "mcp/canonical.hpp"
 #include "mcp/envelope.hpp"
 #include "mcp/framer.hpp"
 #include "mcp/json_text.hpp"
-#include "mcp/record.hpp"
 #include "mcp/sniff.hpp"
 #include "profiles/json_edit.hpp"
 #include "profiles/profile.hpp"
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/text.hpp"
 #include "targets.hpp"
 
 namespace cordon::fuzz {
@@ -165,7 +165,7 @@ void check_framing(std::string_view input) {
   require(mcp::sniff(input, true) != mcp::Sniffed::undecided, "the whole input decides the mode");
   const mcp::Sniffed early = mcp::sniff(input.substr(0, input.size() / 2), false);
   require(early == mcp::Sniffed::undecided || early == mcp::sniff(input, true), "an early verdict stands");
-  const std::string shown = mcp::printable(input);
+  const std::string shown = printable(input);
   require(tree_of(mcp::quote(shown)) == shown, "printable text is UTF-8");
   require(std::none_of(shown.begin(), shown.end(), [](unsigned char c) { return c < ' ' || c == 0x7f; }),
           "printable text has no controls");

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "profiles/variables.hpp"
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/text.hpp"
 #include "sandbox/policy/network_rules.hpp"
 #include "sandbox/wire/bytes.hpp"
 #include "sandbox/wire/client_hello.hpp"

@@ -2,9 +2,9 @@
 
 #include <cstdio>
 
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/files.hpp"
-#include "sandbox/base/path.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/path.hpp"
 #include "targets.hpp"
 
 namespace {

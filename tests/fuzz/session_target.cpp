@@ -5,10 +5,11 @@
 #include <map>
 #include <set>
 
+#include "base/printable.hpp"
+#include "base/text.hpp"
 #include "fake_clock.hpp"
 #include "mcp/json_text.hpp"
 #include "mcp/session/session.hpp"
-#include "sandbox/base/text.hpp"
 #include "targets.hpp"
 
 namespace cordon::fuzz {

@@ -13,7 +13,7 @@
 #include <random>
 #include <set>
 
-#include "sandbox/base/text.hpp"
+#include "base/text.hpp"
 #include "sandbox/linux/broker/handlers.hpp"
 #include "sandbox/linux/kernel/abi.hpp"
 #include "sandbox/linux/kernel/seccomp.hpp"

@@ -2,12 +2,12 @@
 
 #include <gtest/gtest.h>
 
+#include "base/printable.hpp"
 #include "json_rpc.hpp"
 #include "mcp/canonical.hpp"
 #include "mcp/envelope.hpp"
 #include "mcp/framer.hpp"
 #include "mcp/json_text.hpp"
-#include "mcp/record.hpp"
 #include "mcp/sniff.hpp"
 
 namespace cordon::mcp {

@@ -4,8 +4,8 @@
 
 #include <gtest/gtest.h>
 
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace cordon {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <random>
 
-#include "sandbox/base/error.hpp"
+#include "base/error.hpp"
 #include "sandbox/plan/mount_plan.hpp"
 #include "sandbox/policy/file_rules.hpp"
 
@@ -88,7 +88,7 @@ TEST(FileRules, DenyWriteWinsAtAnyDepth) {
   EXPECT_EQ(rules.refuse_write("/p/locked/inner/x", FileType::other)->grant, Grant::none);
   EXPECT_EQ(rules.refuse_write("/q", FileType::other)->grant, Grant::write);
   EXPECT_FALSE(rules.refuse_write("/p/conf", FileType::folder));
-  EXPECT_TRUE(rules.refuse_write("/p/conf", FileType::link));
+  EXPECT_TRUE(rules.refuse_write("/p/conf", FileType::symlink));
 }
 
 TEST(MountPlan, ShowsEachPathAsTheRulesSayWhateverTheirOrder) {

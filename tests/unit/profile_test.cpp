@@ -2,9 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "profiles/json_edit.hpp"
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/text.hpp"
 
 namespace cordon {
 namespace {

@@ -3,9 +3,9 @@
 #include <gtest/gtest.h>
 
 #include "../fuzz/fake_clock.hpp"
+#include "base/text.hpp"
 #include "json_rpc.hpp"
 #include "mcp/json_text.hpp"
-#include "sandbox/base/text.hpp"
 
 namespace cordon::mcp {
 namespace {

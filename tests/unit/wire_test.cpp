@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "sandbox/base/text.hpp"
+#include "base/text.hpp"
 #include "sandbox/wire/bytes.hpp"
 #include "sandbox/wire/client_hello.hpp"
 #include "sandbox/wire/dns.hpp"

@@ -3,13 +3,16 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "base/atomic_file.hpp"
+#include "base/error.hpp"
+#include "base/path.hpp"
+#include "base/search_path.hpp"
+#include "base/text.hpp"
+#include "base/trace.hpp"
+#include "base/url.hpp"
 #include "cordon/sandbox.hpp"
 #include "profiles/json_document.hpp"
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/path.hpp"
-#include "sandbox/base/text.hpp"
 #include "sandbox/plan/program.hpp"
-#include "sandbox/plan/trace.hpp"
 
 namespace cordon {
 namespace {
@@ -81,7 +84,7 @@ LauncherDefaults ask(const Lookup& lookup, const std::string& program, const std
 
   lseek(output.get(), 0, SEEK_SET);
   const JsonDocument answer(read_all(output.get(), kMaxAnswerSize).value_or(""), "its answer");
-  return {public_url(text_at(answer, "registry")),
+  return {without_user_info(text_at(answer, "registry")),
           text_at(answer, name_of(program) == "pnpm" ? "npm-globalconfig" : "globalconfig")};
 }
 
@@ -123,13 +126,6 @@ class AnswerFile {
 };
 
 }  // namespace
-
-std::string public_url(std::string url) {
-  const size_t scheme = url.find("://");
-  if (scheme == std::string::npos) return url;
-  const size_t at = url.rfind('@', url.find('/', scheme + 3));
-  return at == std::string::npos || at < scheme ? url : url.erase(scheme + 3, at - scheme - 2);
-}
 
 LauncherDefaults launcher_defaults(Lookup& lookup, const std::string& program) {
   const Folders& folders = lookup.question.folders;

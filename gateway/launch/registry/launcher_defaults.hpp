@@ -16,7 +16,4 @@ struct LauncherDefaults {
 /// can be had.
 LauncherDefaults launcher_defaults(Lookup& lookup, const std::string& program);
 
-/// Without the user name and password.
-std::string public_url(std::string url);
-
 }  // namespace cordon

@@ -2,22 +2,15 @@
 
 #include <algorithm>
 
+#include "base/atomic_file.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "base/trace.hpp"
 #include "gateway/report/quiet.hpp"
 #include "profiles/secrets.hpp"
-#include "profiles/text_file.hpp"
-#include "sandbox/base/path.hpp"
-#include "sandbox/base/text.hpp"
-#include "sandbox/plan/trace.hpp"
 
 namespace cordon {
 namespace {
-
-bool passes_through(const std::string& path, const std::vector<std::string>& folders) {
-  const Trace trace = trace_path(path);
-  return is_within_any(trace.real, folders) ||
-         std::any_of(trace.links.begin(), trace.links.end(),
-                     [&](const Link& link) { return is_within_any(link.path, folders); });
-}
 
 /// A glob stands for the whole folder above its first wildcard.
 std::string reach_of(const std::string& grant) {
@@ -36,21 +29,22 @@ Lookup::Lookup(const RegistryQuestion& asked)
 
   const Folders& folders = asked.folders;
   // Other servers, and whoever wrote the project, can write here even if this server cannot.
-  if (!folders.spans_home(folders.working)) project_folders_.push_back(trace_path(folders.working).real);
-  project_folders_.push_back(trace_path(folders.cache + "/servers").real);
-  project_folders_.push_back(trace_path(folders.state + "/servers").real);
+  if (!folders.spans_home(folders.working))
+    project_folders_.paths.push_back(trace_path(folders.working).real);
+  project_folders_.paths.push_back(trace_path(folders.cache + "/servers").real);
+  project_folders_.paths.push_back(trace_path(folders.state + "/servers").real);
   for (const std::string& grant : asked.writable) {
     const std::string real = trace_path(reach_of(expand_path(grant, folders.working, folders.home))).real;
-    (folders.spans_home(real) ? grants_spanning_home_ : project_folders_).push_back(real);
+    (folders.spans_home(real) ? grants_spanning_home_ : project_folders_).paths.push_back(real);
   }
 }
 
 bool Lookup::is_in_servers_reach(const std::string& path) const {
-  return !path.starts_with('/') || passes_through(path, project_folders_);
+  return !path.starts_with('/') || project_folders_.could_have_written(trace_path(path));
 }
 
 void Lookup::protect(const std::string& path) {
-  if (passes_through(path, grants_spanning_home_)) add_setting("filesystem.denyWrite", path);
+  if (grants_spanning_home_.could_have_written(trace_path(path))) add_setting("filesystem.denyWrite", path);
 }
 
 std::string Lookup::read(const std::string& path) {

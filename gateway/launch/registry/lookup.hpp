@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "profiles/variables.hpp"
+#include "sandbox/plan/writable_folders.hpp"
 
 namespace cordon {
 
@@ -35,8 +36,8 @@ class Lookup {
   Registries found;
 
  private:
-  std::vector<std::string> project_folders_;
-  std::vector<std::string> grants_spanning_home_;
+  WritableFolders project_folders_;
+  WritableFolders grants_spanning_home_;
 };
 
 void find_npm_registries(Lookup& lookup);

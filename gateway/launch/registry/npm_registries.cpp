@@ -7,11 +7,12 @@
 #include <array>
 #include <map>
 
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "base/trace.hpp"
+#include "base/url.hpp"
 #include "gateway/launch/registry/formats.hpp"
 #include "gateway/launch/registry/launcher_defaults.hpp"
-#include "sandbox/base/path.hpp"
-#include "sandbox/base/text.hpp"
-#include "sandbox/plan/trace.hpp"
 
 namespace cordon {
 namespace {
@@ -132,9 +133,9 @@ class NpmSettings {
   }
 
   void report_registries() const {
-    lookup_.found.main = public_url(value("registry"));
+    lookup_.found.main = without_user_info(value("registry"));
     for (const auto& [key, values] : settings_) {
-      if (matches("@*:registry", key)) lookup_.found.others.push_back(public_url(value(key)));
+      if (matches("@*:registry", key)) lookup_.found.others.push_back(without_user_info(value(key)));
     }
   }
 
@@ -180,7 +181,7 @@ class NpmSettings {
       return std::nullopt;
     // A withheld variable must not come in as part of a value.
     const std::string text = with_variables(written, lookup_.passed_environment);
-    return is_registry_key(key) ? public_url(text) : text;
+    return is_registry_key(key) ? without_user_info(text) : text;
   }
 
   Lookup& lookup_;

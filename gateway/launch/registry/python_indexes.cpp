@@ -5,11 +5,12 @@
 #include <map>
 #include <utility>
 
+#include "base/text.hpp"
+#include "base/trace.hpp"
+#include "base/url.hpp"
 #include "gateway/launch/registry/formats.hpp"
 #include "gateway/launch/registry/launcher_defaults.hpp"
 #include "profiles/secrets.hpp"
-#include "sandbox/base/text.hpp"
-#include "sandbox/plan/trace.hpp"
 
 namespace cordon {
 namespace {
@@ -47,7 +48,7 @@ bool is_hidden(const Lookup& lookup, const std::string& file, const std::string&
 void hand_over(Lookup& lookup, const std::string& name, std::string text, const std::string& variable) {
   for (size_t at = 0; (at = text.find("://", at)) != std::string::npos; ++at) {
     const size_t size = text.find_first_of(" \t\r\n", at) - at;
-    text.replace(at, size, public_url(text.substr(at, size)));
+    text.replace(at, size, without_user_info(text.substr(at, size)));
   }
   lookup.add_setting("env.set", lookup.publish(name, text), variable);
   lookup.found.notices.push_back("your " + name +

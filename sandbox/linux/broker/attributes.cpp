@@ -52,7 +52,7 @@ Subject by_descriptor(Context& context, const Call& call) {
 }
 
 Reply set_mode(const Subject& subject, std::uint64_t mode) {
-  if (subject.location.type() == FileType::link) return Reply::error(EOPNOTSUPP);
+  if (subject.location.type() == FileType::symlink) return Reply::error(EOPNOTSUPP);
   subject.require_owner_rights((mode & kOwnerCanLook) == kOwnerCanLook);
   return Reply::result(chmod(subject.path().c_str(), static_cast<mode_t>(mode)));
 }

@@ -7,7 +7,7 @@
 #include <array>
 #include <cstring>
 
-#include "sandbox/base/files.hpp"
+#include "base/files.hpp"
 #include "sandbox/linux/kernel/abi.hpp"
 #include "sandbox/linux/kernel/processes.hpp"
 
@@ -82,7 +82,7 @@ Fd Call::descriptor(int number) const {
 
 std::optional<std::string> Call::path_of_descriptor(int number) const {
   const std::string entry = number == AT_FDCWD ? "/cwd" : "/fd/" + std::to_string(number);
-  auto path = read_link(std::to_string(thread()) + entry, proc_);
+  auto path = read_symlink(std::to_string(thread()) + entry, proc_);
   return path && path->starts_with('/') ? std::move(path) : std::nullopt;
 }
 

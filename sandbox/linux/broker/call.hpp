@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-#include "sandbox/base/fd.hpp"
+#include "base/fd.hpp"
 
 namespace cordon {
 

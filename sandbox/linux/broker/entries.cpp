@@ -38,7 +38,7 @@ Reply make_symlink(Context& context, const Call& call, int folder, size_t path) 
   const std::string text = call.read_string(call.arg(0));
   if (text.empty()) return Reply::error(ENOENT);
   const Location at = locate_free_name(context, call, folder, path);
-  context.guard.require_change(call, at, FileType::link);
+  context.guard.require_change(call, at, FileType::symlink);
   return Reply::result(symlinkat(text.c_str(), at.folder.get(), at.entry().c_str()));
 }
 

@@ -65,8 +65,8 @@ std::optional<Refusal> Guard::refuse_change(const Location& location, FileType t
   if (refusal || is_within_any(location.path, rules_.kept_folders)) return refusal;
   // These are the entries that a moved folder, or a would-be repository, is searched for.
   const std::string_view name = name_of(location.path);
-  if (!location.target && (type == FileType::link || type == FileType::socket || rules_.singles_out(name) ||
-                           is_repository_mark(name)))
+  if (!location.target && (type == FileType::symlink || type == FileType::socket ||
+                           rules_.singles_out(name) || is_repository_mark(name)))
     turns_.require();
   return refuse_repository_change(rules_, location.path);
 }
@@ -120,7 +120,7 @@ void Guard::require_contents_move(const Call& call, const Fd& folder, const std:
   for (const auto& [name, type] : *entries) {
     const std::string old_path = join_path(from, name);
     const std::string new_path = join_path(to, name);
-    if (type == FileType::link || rules_.singles_out(name)) {
+    if (type == FileType::symlink || rules_.singles_out(name)) {
       for (const std::string* path : {&old_path, &new_path}) {
         if (const auto refusal = rules_.refuse_write(*path, type)) refuse(call, *path, *refusal);
       }

@@ -98,7 +98,7 @@ Reply open_for_writing(Context& context, const Call& call, Location& location, i
   if (has(flags, O_CREAT | O_EXCL)) return Reply::error(EEXIST);
   if (location.type() == FileType::folder) return Reply::error(EISDIR);
   if (has(flags, O_DIRECTORY)) return Reply::error(ENOTDIR);
-  if (location.type() == FileType::link) return Reply::error(ELOOP);
+  if (location.type() == FileType::symlink) return Reply::error(ELOOP);
   if (location.type() == FileType::socket) return Reply::error(ENXIO);
 
   const bool reads_only = (flags & O_ACCMODE) == O_RDONLY;

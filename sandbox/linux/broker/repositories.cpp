@@ -1,6 +1,6 @@
 #include "sandbox/linux/broker/repositories.hpp"
 
-#include "sandbox/base/text.hpp"
+#include "base/text.hpp"
 
 namespace cordon {
 namespace {

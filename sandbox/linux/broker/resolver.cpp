@@ -2,9 +2,9 @@
 
 #include <linux/openat2.h>
 
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/path.hpp"
-#include "sandbox/base/text.hpp"
+#include "base/error.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
 
 namespace cordon {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 constexpr size_t kMaxLinks = 40;
 
 std::string real_path(const Fd& fd) {
-  auto path = read_link(path_through(fd));
+  auto path = read_symlink(path_through(fd));
   if (!path) throw CallError{errno};
   return std::move(*path);
 }
@@ -126,7 +126,7 @@ class Resolver::Walk {
         !open_resolving(at_.folder.get(), at_.name, O_PATH, RESOLVE_NO_SYMLINKS) && path_error() == EACCES) {
       return stop(EACCES, at_.name);
     }
-    const auto text = read_link("", at_.target.get());
+    const auto text = read_symlink("", at_.target.get());
     if (!text) return stop(path_error(), at_.name);
     const std::string link = join_path(real_path(at_.folder), at_.name);
     at_.aliases.push_back(contains(rest_ + "/", "/../") ? link : normal_path(link + rest_));

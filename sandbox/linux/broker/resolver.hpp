@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "sandbox/base/files.hpp"
+#include "base/files.hpp"
 #include "sandbox/linux/broker/call.hpp"
 
 namespace cordon {

@@ -93,7 +93,7 @@ Reply bind_socket(Context& context, const Call& call) {
   const Fd working = call.descriptor(AT_FDCWD);
   const Fd same(open_resolving(working.get(), path.substr(0, path.rfind('/') + 1) + ".", O_PATH,
                                RESOLVE_NO_MAGICLINKS));
-  const bool as_written = same && read_link(path_through(same)) == parent_of(at.path);
+  const bool as_written = same && read_symlink(path_through(same)) == parent_of(at.path);
   const int error = as_written ? bind_from(working, call.umask(), socket, address)
                                : bind_from(at.folder, call.umask(), socket, unix_address(at.entry()));
   if (error != 0) return Reply::error(error);

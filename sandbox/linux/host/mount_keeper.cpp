@@ -8,9 +8,9 @@
 #include <array>
 #include <set>
 
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/signals.hpp"
-#include "sandbox/base/text.hpp"
+#include "base/error.hpp"
+#include "base/signals.hpp"
+#include "base/text.hpp"
 #include "sandbox/linux/kernel/mounts.hpp"
 #include "sandbox/plan/scan.hpp"
 
@@ -155,7 +155,7 @@ void MountKeeper::reconcile(const std::string& path) {
     if (!match) continue;
     for (const size_t depth : {match->shallowest, match->deepest}) {
       const std::string matched = path_of(components, depth);
-      if (const Trace trace = trace_path(matched); trace.links.empty()) found[matched].type = trace.type;
+      if (const Trace trace = trace_path(matched); trace.symlinks.empty()) found[matched].type = trace.type;
     }
   }
   apply(found);

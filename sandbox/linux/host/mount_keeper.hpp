@@ -7,8 +7,8 @@
 #include <set>
 #include <string>
 
+#include "base/watch.hpp"
 #include "cordon/events.hpp"
-#include "sandbox/base/watch.hpp"
 #include "sandbox/plan/mount_plan.hpp"
 
 namespace cordon {

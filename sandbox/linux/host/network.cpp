@@ -3,7 +3,7 @@
 #include <array>
 #include <map>
 
-#include "sandbox/base/error.hpp"
+#include "base/error.hpp"
 #include "sandbox/net/outbound.hpp"
 
 namespace cordon {

@@ -2,8 +2,8 @@
 
 #include <sys/utsname.h>
 
-#include "sandbox/base/files.hpp"
-#include "sandbox/base/text.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
 #include "sandbox/net/layout.hpp"
 #include "sandbox/policy/parent_proxy.hpp"
 

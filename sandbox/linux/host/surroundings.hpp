@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "sandbox/base/environment.hpp"
+#include "base/environment.hpp"
 
 namespace cordon {
 

@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "sandbox/base/error.hpp"
+#include "base/error.hpp"
 #include "sandbox/linux/init/control.hpp"
 #include "sandbox/linux/init/launch.hpp"
 #include "sandbox/linux/kernel/capabilities.hpp"

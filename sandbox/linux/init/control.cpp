@@ -5,7 +5,7 @@
 #include <array>
 #include <cstring>
 
-#include "sandbox/base/error.hpp"
+#include "base/error.hpp"
 
 namespace cordon {
 namespace {

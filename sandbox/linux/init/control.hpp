@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/fd.hpp"
 #include "cordon/events.hpp"
-#include "sandbox/base/fd.hpp"
 
 namespace cordon {
 

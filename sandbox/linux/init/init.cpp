@@ -11,7 +11,7 @@
 #include <csignal>
 #include <thread>
 
-#include "sandbox/base/error.hpp"
+#include "base/error.hpp"
 #include "sandbox/linux/broker/broker.hpp"
 #include "sandbox/linux/init/control.hpp"
 #include "sandbox/linux/init/launch.hpp"

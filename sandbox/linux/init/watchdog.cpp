@@ -6,7 +6,7 @@
 #include <csignal>
 #include <numeric>
 
-#include "sandbox/base/error.hpp"
+#include "base/error.hpp"
 #include "sandbox/linux/init/control.hpp"
 #include "sandbox/linux/kernel/processes.hpp"
 

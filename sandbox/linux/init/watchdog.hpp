@@ -3,7 +3,7 @@
 #include <chrono>
 #include <optional>
 
-#include "sandbox/base/fd.hpp"
+#include "base/fd.hpp"
 #include "sandbox/linux/init/launch.hpp"
 
 namespace cordon {

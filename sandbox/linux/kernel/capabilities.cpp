@@ -7,7 +7,7 @@
 
 #include <array>
 
-#include "sandbox/base/error.hpp"
+#include "base/error.hpp"
 
 namespace cordon {
 

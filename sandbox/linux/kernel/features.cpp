@@ -10,8 +10,8 @@
 
 #include <csignal>
 
-#include "sandbox/base/files.hpp"
-#include "sandbox/base/signals.hpp"
+#include "base/files.hpp"
+#include "base/signals.hpp"
 #include "sandbox/linux/kernel/abi.hpp"
 #include "sandbox/linux/kernel/landlock.hpp"
 #include "sandbox/linux/kernel/mounts.hpp"

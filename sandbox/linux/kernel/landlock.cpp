@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/fd.hpp"
+#include "base/error.hpp"
+#include "base/fd.hpp"
 #include "sandbox/linux/kernel/abi.hpp"
 
 namespace cordon {

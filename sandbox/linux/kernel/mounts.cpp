@@ -7,7 +7,7 @@
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
 
-#include "sandbox/base/error.hpp"
+#include "base/error.hpp"
 #include "sandbox/linux/kernel/namespaces.hpp"
 
 namespace cordon {
@@ -122,7 +122,7 @@ class Workshop {
         check(mount.get(), "mount", step.path);
         return mount;
       }
-      case Kind::link:
+      case Kind::symlink:
         break;
     }
     return {};
@@ -169,7 +169,7 @@ void make_mount_point(int root, const MountStep& step) {
     if (i + 1 < names.size() || step.is_folder) {
       mkdirat(folder.get(), name.c_str(), status.st_mode & 0755);
       folder = open_exactly(folder.get(), name);
-    } else if (step.kind != Kind::link) {
+    } else if (step.kind != Kind::symlink) {
       mknodat(folder.get(), name.c_str(), S_IFREG, 0);
     } else if (symlinkat(step.text.c_str(), folder.get(), name.c_str()) != 0 && errno != EEXIST) {
       check(-1, "make the link", step.path);
@@ -179,9 +179,9 @@ void make_mount_point(int root, const MountStep& step) {
 }
 
 void attach(int root, const MountStep& step, const Fd& mount) {
-  if (!mount && step.kind != Kind::link) return;
+  if (!mount && step.kind != Kind::symlink) return;
   if (!step.inside.empty()) make_mount_point(root, step);
-  if (step.kind == Kind::link) return;
+  if (step.kind == Kind::symlink) return;
   const Fd point = open_exactly(root, step.path);
   // What is out of reach here, with every capability, is out of the server's reach too.
   if (!point && step.inside.empty() && (errno == ENOENT || errno == EACCES)) return;

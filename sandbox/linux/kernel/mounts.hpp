@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "sandbox/base/error.hpp"
+#include "base/error.hpp"
 #include "sandbox/plan/mount_plan.hpp"
 
 namespace cordon {

@@ -10,8 +10,8 @@
 
 #include <csignal>
 
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/files.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
 #include "sandbox/net/sockets.hpp"
 #include "sandbox/policy/path_pattern.hpp"
 
@@ -59,7 +59,7 @@ void write_setting(const std::string& path, const std::string& text) {
 /// The program's path, with nothing left in it that AppArmor or a shell's single quotes would interpret.
 std::string apparmor_attachment() {
   std::string text;
-  for (const char c : read_link("/proc/self/exe").value_or("/usr/bin/cordon")) {
+  for (const char c : read_symlink("/proc/self/exe").value_or("/usr/bin/cordon")) {
     const auto byte = static_cast<unsigned char>(c);
     if (std::isalnum(byte) != 0 || std::string_view("/._+- ").find(c) != std::string_view::npos) {
       text += c;

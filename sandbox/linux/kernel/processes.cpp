@@ -1,8 +1,8 @@
 #include "sandbox/linux/kernel/processes.hpp"
 
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/files.hpp"
-#include "sandbox/base/text.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
 
 namespace cordon {
 

@@ -8,7 +8,7 @@
 #include <memory>
 #include <mutex>
 
-#include "sandbox/base/error.hpp"
+#include "base/error.hpp"
 #include "sandbox/linux/kernel/abi.hpp"
 
 namespace cordon {

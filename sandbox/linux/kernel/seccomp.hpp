@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "sandbox/base/fd.hpp"
+#include "base/fd.hpp"
 #include "sandbox/linux/kernel/syscall_rules.hpp"
 
 namespace cordon {

@@ -1,4 +1,4 @@
-#include "sandbox/base/text.hpp"
+#include "base/text.hpp"
 
 #include <algorithm>
 #include <charconv>

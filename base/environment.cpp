@@ -1,4 +1,4 @@
-#include "sandbox/base/environment.hpp"
+#include "base/environment.hpp"
 
 #include <unistd.h>
 

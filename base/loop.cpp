@@ -1,4 +1,4 @@
-#include "sandbox/base/watch.hpp"
+#include "base/watch.hpp"
 
 #include <fcntl.h>
 #include <sys/epoll.h>
@@ -7,9 +7,9 @@
 #include <asio/post.hpp>
 #include <asio/steady_timer.hpp>
 
-#include "sandbox/base/error.hpp"
-#include "sandbox/base/fd.hpp"
-#include "sandbox/base/loop_context.hpp"
+#include "base/error.hpp"
+#include "base/fd.hpp"
+#include "base/loop_context.hpp"
 
 namespace cordon {
 

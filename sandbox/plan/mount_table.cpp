@@ -1,7 +1,10 @@
-#include "sandbox/plan/trace.hpp"
+#include "sandbox/plan/mount_table.hpp"
 
-#include "sandbox/base/path.hpp"
-#include "sandbox/base/text.hpp"
+#include <algorithm>
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
 
 namespace cordon {
 namespace {
@@ -23,36 +26,6 @@ std::string rebased(const std::string& path, const std::string& from, const std:
 }
 
 }  // namespace
-
-Trace trace_path(std::string_view path) {
-  constexpr size_t kMaxLinks = 40;
-  Trace trace{"/", FileType::folder, {}};
-  std::vector<std::string> pending;
-  const auto push = [&](std::string_view text) {
-    const Components names = components_of(text);
-    pending.insert(pending.end(), names.rbegin(), names.rend());
-  };
-  push(path);
-  while (!pending.empty()) {
-    const std::string name = std::move(pending.back());
-    pending.pop_back();
-    if (name == ".") continue;
-    const std::string next = name == ".." ? parent_of(trace.real) : join_path(trace.real, name);
-    trace.type = type_at(next);
-    // The sandbox has a /proc of its own, so the host's says nothing about links in it.
-    const bool follow = trace.type == FileType::link && !is_within(next, "/proc");
-    const auto target = follow && trace.links.size() < kMaxLinks ? read_link(next) : std::nullopt;
-    if (!target) {
-      trace.real = next;
-      continue;
-    }
-    trace.links.push_back({next, *target});
-    trace.type = FileType::folder;
-    if (target->starts_with('/')) trace.real = "/";
-    push(*target);
-  }
-  return trace;
-}
 
 MountTable::MountTable() {
   const std::string table = read_file("/proc/self/mountinfo").value_or("");
@@ -84,11 +57,6 @@ std::vector<std::string> MountTable::other_names(const std::string& path) const 
       names.push_back(std::move(name));
   }
   return names;
-}
-
-std::string expand_path(std::string_view written, std::string_view working_directory, std::string_view home) {
-  if (written == "~" || written.starts_with("~/")) return std::string(home).append(written.substr(1));
-  return join_path(working_directory, written);
 }
 
 }  // namespace cordon

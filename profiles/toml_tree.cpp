@@ -1,9 +1,9 @@
-#include "gateway/wrap/toml_tree.hpp"
+#include "profiles/toml_tree.hpp"
 
 #include <algorithm>
 #include <cstdint>
 
-#include "sandbox/base/error.hpp"
+#include "base/error.hpp"
 
 // toml++ asserts things about its input that a mistyped file makes false, such as that a key follows "[".
 // With NDEBUG they become promises to the optimizer. Without them, the parser's own checks report the error.

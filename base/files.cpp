@@ -1,4 +1,4 @@
-#include "sandbox/base/files.hpp"
+#include "base/files.hpp"
 
 #include <dirent.h>
 #include <linux/openat2.h>
@@ -8,13 +8,14 @@
 #include <array>
 #include <climits>
 
-#include "sandbox/base/error.hpp"
+#include "base/error.hpp"
+#include "base/path.hpp"
 
 namespace cordon {
 
 FileType type_from_mode(mode_t mode) {
   if (S_ISDIR(mode)) return FileType::folder;
-  if (S_ISLNK(mode)) return FileType::link;
+  if (S_ISLNK(mode)) return FileType::symlink;
   return S_ISSOCK(mode) ? FileType::socket : FileType::other;
 }
 
@@ -47,7 +48,7 @@ std::optional<std::string> read_file(const std::string& path, size_t limit, int 
   return read_all(file.get(), limit);
 }
 
-std::optional<std::string> read_link(const std::string& path, int folder) {
+std::optional<std::string> read_symlink(const std::string& path, int folder) {
   std::array<char, PATH_MAX> text;
   const ssize_t length = readlinkat(folder, path.c_str(), text.data(), text.size());
   if (length < 0) return std::nullopt;
@@ -74,6 +75,20 @@ std::optional<std::vector<FolderEntry>> list_folder(int fd) {
           record->d_type == DT_UNKNOWN ? type_at(name, fd) : type_from_mode(DTTOIF(record->d_type));
       entries.push_back({std::move(name), type});
     }
+  }
+}
+
+void walk(const std::string& folder, size_t depth,
+          const std::function<void(const std::string&, FileType)>& visit) {
+  if (depth == 0 || folder == "/proc" || folder == "/sys") return;
+  Fd handle(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  const auto entries = handle ? list_folder(handle.get()) : std::nullopt;
+  handle.reset();
+  if (!entries) return;
+  for (const FolderEntry& entry : *entries) {
+    const std::string path = join_path(folder, entry.name);
+    visit(path, entry.type);
+    if (entry.type == FileType::folder) walk(path, depth - 1, visit);
   }
 }
 

@@ -1,8 +1,8 @@
-#include "sandbox/base/path.hpp"
+#include "base/path.hpp"
 
 #include <algorithm>
 
-#include "sandbox/base/text.hpp"
+#include "base/text.hpp"
 
 namespace cordon {
 

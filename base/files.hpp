@@ -3,31 +3,37 @@
 #include <fcntl.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "sandbox/base/fd.hpp"
+#include "base/fd.hpp"
 
 namespace cordon {
 
-enum class FileType { missing, folder, link, socket, other };
+enum class FileType { missing, folder, symlink, socket, other };
 
 FileType type_from_mode(mode_t mode);
-/// What has this name; a link is not followed.
+/// Like lstat: a symlink at the end of the path is not followed.
 FileType type_at(const std::string& path, int folder = AT_FDCWD);
 
 // These return nothing, with errno set, on failure.
 std::optional<std::string> read_all(int fd, size_t limit = SIZE_MAX);
 std::optional<std::string> read_file(const std::string& path, size_t limit = SIZE_MAX, int folder = AT_FDCWD);
-std::optional<std::string> read_link(const std::string& path, int folder = AT_FDCWD);
+std::optional<std::string> read_symlink(const std::string& path, int folder = AT_FDCWD);
 
 struct FolderEntry {
   std::string name;
   FileType type;
 };
 std::optional<std::vector<FolderEntry>> list_folder(int fd);
+
+/// Calls `visit` for each entry down to `depth` levels under `folder`. Follows no symlink, and skips /proc
+/// and /sys.
+void walk(const std::string& folder, size_t depth,
+          const std::function<void(const std::string&, FileType)>& visit);
 
 bool write_all(int fd, std::string_view bytes);
 /// openat2(2), always close-on-exec.

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace cordon {
+
+/// Makes untrusted bytes safe to show: at most about `limit` of them, with control characters,
+/// invisible characters and broken UTF-8 spelled out.
+std::string printable(std::string_view bytes, size_t limit = 1024);
+
+}  // namespace cordon

@@ -1,0 +1,18 @@
+// Finds programs as a shell does.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace cordon {
+
+inline constexpr std::string_view kDefaultSearchPath = "/usr/local/bin:/usr/bin:/bin";
+
+bool is_executable_file(const std::string& path);
+
+/// The file that execvp(3) would run, as an absolute path.
+std::optional<std::string> find_program(std::string_view name, std::string_view search_path,
+                                        std::string_view working_directory);
+
+}  // namespace cordon

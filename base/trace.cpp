@@ -1,0 +1,42 @@
+#include "base/trace.hpp"
+
+#include "base/path.hpp"
+
+namespace cordon {
+
+Trace trace_path(std::string_view path) {
+  constexpr size_t kMaxLinks = 40;
+  Trace trace{"/", FileType::folder, {}};
+  std::vector<std::string> pending;
+  const auto push = [&](std::string_view text) {
+    const Components names = components_of(text);
+    pending.insert(pending.end(), names.rbegin(), names.rend());
+  };
+  push(path);
+  while (!pending.empty()) {
+    const std::string name = std::move(pending.back());
+    pending.pop_back();
+    if (name == ".") continue;
+    const std::string next = name == ".." ? parent_of(trace.real) : join_path(trace.real, name);
+    trace.type = type_at(next);
+    // What a symlink in /proc means depends on the process that follows it.
+    const bool follow = trace.type == FileType::symlink && !is_within(next, "/proc");
+    const auto target = follow && trace.symlinks.size() < kMaxLinks ? read_symlink(next) : std::nullopt;
+    if (!target) {
+      trace.real = next;
+      continue;
+    }
+    trace.symlinks.push_back({next, *target});
+    trace.type = FileType::folder;
+    if (target->starts_with('/')) trace.real = "/";
+    push(*target);
+  }
+  return trace;
+}
+
+std::string expand_path(std::string_view written, std::string_view working_directory, std::string_view home) {
+  if (written == "~" || written.starts_with("~/")) return std::string(home).append(written.substr(1));
+  return join_path(working_directory, written);
+}
+
+}  // namespace cordon
