@@ -1,12 +1,15 @@
 #include "mcp/record.hpp"
 
-#include <algorithm>
-#include <array>
-#include <cstdio>
-
+#include "base/printable.hpp"
 #include "mcp/json_text.hpp"
 
 namespace cordon::mcp {
+
+std::string printable_name(std::string_view name) {
+  constexpr size_t kMaxNameBytes = 128;
+  return printable(name, kMaxNameBytes);
+}
+
 std::string Record::key() const {
   return kind + '\n' + target + '\n' + rule;
 }
@@ -17,7 +20,8 @@ std::string Record::to_json() const {
   if (!remedy.empty()) json += ",\"remedy\":" + quote(remedy);
   json += ",\"server\":" + quote(server);
   if (!tool.empty()) json += ",\"tool\":" + quote(tool);
-  return json + ",\"count\":" + std::to_string(count) + ",\"time\":" + quote(time) + "}";
+  json += ",\"count\":" + std::to_string(count) + ",\"time\":" + quote(time);
+  return json + (refused ? "}" : ",\"refused\":false}");
 }
 
 std::string Record::to_text() const {

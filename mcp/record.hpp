@@ -17,6 +17,8 @@ struct Record {
   std::string tool = {};
   std::uint64_t count = 1;
   std::string time = {};
+  /// False for a warning about something that was let through.
+  bool refused = true;
 
   /// Equal for the repeats that fold into one count.
   std::string key() const;
@@ -24,5 +26,8 @@ struct Record {
   /// One line, without the server and the time.
   std::string to_text() const;
 };
+
+/// A tool's or method's name, which a peer chose, escaped and shortened for records and logs.
+std::string printable_name(std::string_view name);
 
 }  // namespace cordon::mcp

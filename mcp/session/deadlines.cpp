@@ -42,7 +42,7 @@ void Session::watch_deadlines() {
     const std::string rule = "limits.callSeconds: " + std::to_string(rules_.call_limit->count() / 1000);
     cancel_at_server(call, rule);
     refuse(call,
-           {"limit", printable(call.method, 128), printable(call.tool.empty() ? call.method : call.tool, 128),
+           {"limit", printable_name(call.method), printable_name(call.tool.empty() ? call.method : call.tool),
             rule},
            "timed out");
   }

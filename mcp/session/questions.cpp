@@ -31,7 +31,7 @@ void Session::ask(Question question, std::function<void(Decision)> on_answer) {
 void Session::ask_about_call(Call& call, std::string_view params, const std::string& request) {
   const std::string arguments = canonical(member(params, "arguments"));
   std::string text =
-      "Allow the server " + rules_.server + " to run the tool " + quote(printable(call.tool, 128)) +
+      "Allow the server " + rules_.server + " to run the tool " + quote(printable_name(call.tool)) +
       "?\nArguments: " + (arguments.empty() ? "none" : printable(arguments, kMaxShownArguments));
   if (arguments.size() > kMaxShownArguments)
     text += "\n(cut short; " + std::to_string(arguments.size()) + " bytes in all)";
@@ -43,7 +43,7 @@ void Session::ask_about_call(Call& call, std::string_view params, const std::str
     host_.tool_decided(waiting.tool, decision);
     if (decision == Decision::deny) {
       return refuse(waiting,
-                    {"tool", "tools/call", printable(waiting.tool, 128),
+                    {"tool", "tools/call", printable_name(waiting.tool),
                      "tools.ask: the user did not approve, or could not be asked"},
                     "denied");
     }

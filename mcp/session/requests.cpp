@@ -142,7 +142,7 @@ Session::Outcome Session::on_request(std::string_view text, const Envelope& enve
 
 /// False when the call has been answered, or waits for the user.
 bool Session::may_call_tool(Call& call, std::string_view params, std::string_view request) {
-  const std::string target = printable(call.tool, 128);
+  const std::string target = printable_name(call.tool);
   std::optional<std::string> rule = rules_.tools.refuse(call.tool);
   if (rules_.tools.any() && (json_type(member(params, "name")) != '"' || is_ambiguous(params, "name") ||
                              is_ambiguous(params, "arguments"))) {

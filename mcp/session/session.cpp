@@ -177,7 +177,7 @@ void Session::fail(Call& call, const std::string& reason) {
 
 void Session::refuse(Call& call, Record record, std::string_view outcome) {
   host_.collect_violations();
-  record.tool = printable(call.tool, 128);
+  record.tool = printable_name(call.tool);
   record = host_.report(std::move(record));
   Findings findings = call.begun ? log_.findings(*call.begun, {true, true}) : Findings();
   findings.records.insert(findings.records.begin(), record);
@@ -214,7 +214,7 @@ void Session::attribute(Record& record) {
   if (log_.calls_in_flight() == 1) {
     const auto call = std::find_if(calls_.begin(), calls_.end(),
                                    [](const auto& entry) { return entry.second.begun.has_value(); });
-    record.tool = printable(call->second.tool, 128);
+    record.tool = printable_name(call->second.tool);
   }
   log_.add(record);
 }
