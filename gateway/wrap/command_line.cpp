@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
 
 #include "base/path.hpp"
+#include "base/shell.hpp"
 #include "base/text.hpp"
 #include "gateway/cli/run_options.hpp"
 #include "gateway/commands/subcommands.hpp"
@@ -12,7 +14,24 @@
 namespace cordon {
 namespace {
 
-constexpr auto kGoBetweens = std::to_array<std::string_view>({"env", "sudo", "exec", "sh", "bash", "zsh"});
+constexpr auto kCommandRunners =
+    std::to_array<std::string_view>({"env", "sudo", "exec", "sh", "bash", "zsh"});
+
+/// A program that only runs another, or an option or assignment given to it.
+bool precedes_program(const std::string& word) {
+  return std::ranges::count(kCommandRunners, name_of(word)) != 0 || word.starts_with('-') ||
+         contains(word, "=");
+}
+
+/// Reads the first word as a shell string, and puts that string's words in its place.
+void split_first_word(std::deque<std::string>& words) {
+  std::vector<std::string> pieces;
+  for (const shell::Command& command : shell::split(words.front())) {
+    for (const shell::Word& word : command) pieces.push_back(word.text);
+  }
+  words.pop_front();
+  words.insert(words.begin(), pieces.begin(), pieces.end());
+}
 
 /// How many words the option takes up, or 0 if Cordon has no such option.
 size_t width_of_option(std::string_view word) {
@@ -27,20 +46,15 @@ size_t width_of_option(std::string_view word) {
 }  // namespace
 
 std::vector<std::string> inner_command(const std::vector<std::string>& words) {
-  std::vector<std::string> inner;
-  for (const std::string& word : words) {
-    // The program's path may have spaces in it.
-    if (inner.empty() && contains(word, "/") && !contains(word, " -")) {
-      inner.push_back(word);
-    } else {
-      for (const std::string_view piece : split(word, " \t\n\"'")) inner.emplace_back(piece);
-    }
+  std::deque<std::string> rest(words.begin(), words.end());
+  // `command` may hold a whole line, unless it looks like a path with spaces in it.
+  if (!contains(words[0], "/") || contains(words[0], " -")) split_first_word(rest);
+  while (!rest.empty() && precedes_program(rest.front())) {
+    const bool is_option = rest.front().starts_with('-');
+    rest.pop_front();
+    if (is_option && !rest.empty()) split_first_word(rest);  // As in `sh -c STRING` and `env -S STRING`.
   }
-  const auto program = std::ranges::find_if(inner, [](const std::string& word) {
-    return std::ranges::count(kGoBetweens, name_of(word)) == 0 && !word.starts_with('-') &&
-           !contains(word, "=");
-  });
-  return program == inner.end() ? words : std::vector(program, inner.end());
+  return rest.empty() ? words : std::vector(rest.begin(), rest.end());
 }
 
 std::string container_engine_of(const std::vector<std::string>& words) {
