@@ -5,11 +5,29 @@ import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
 import { ok, repository, World } from '../integration/support/world.mjs';
+import { releases } from '../release/support.mjs';
 
 const build = path.dirname(process.env.CORDON_BIN);
 const inRepository = (name) => path.join(repository, name);
 const sorted = (words) => [...new Set(words)].sort();
 const flagsIn = (text) => sorted(text.match(/(?<![\w-])--?[a-zA-Z][\w-]*/g) ?? []);
+
+/** Builds a copy of the library's example against an installed tree, and gives the program. */
+async function buildExample(world, source, prefix, ...options) {
+  fs.cpSync(source, world.path('~/example'), { recursive: true });
+  const { CXX, CXXFLAGS, PATH } = process.env;  // A library built with sanitizers needs them in the program too.
+  const env = { CXX, CXXFLAGS, PATH };
+  ok(await world.bare(['cmake', '-S', '../example', '-B', '../built', `-DCMAKE_PREFIX_PATH=${prefix}`, ...options], { env }));
+  ok(await world.bare(['cmake', '--build', '../built'], { env }));
+  return world.path('~/built/confine');
+}
+
+async function assertExampleConfines(world, command, options) {
+  const result = await world.bare([...command, 'sh', '-c', 'touch made ../outside; exit 3'], options);
+  assert.equal(result.status, 3, result.stderr);
+  assert.ok(result.stderr.includes(`file.write "${world.path('~/outside')}": not in filesystem.allowWrite`), result.stderr);
+  assert.deepEqual([world.exists('made'), world.exists('~/outside')], [true, false]);
+}
 
 test('the installed tree', async (t) => {
   const world = new World(t);
@@ -50,14 +68,7 @@ test('the installed tree', async (t) => {
     for (const place of [repository, build, world.root]) assert.ok(!rules.includes(place), place);
     assert.doesNotMatch(rules, /INTERFACE_(COMPILE_OPTIONS|COMPILE_DEFINITIONS|LINK_OPTIONS)|CLI11|spdlog|nlohmann/);
 
-    fs.cpSync(inRepository('examples/library'), world.path('~/example'), { recursive: true });
-    const { CXX, CXXFLAGS } = process.env;  // A library built with sanitizers needs them in the program too.
-    ok(await world.bare(['cmake', '-S', '../example', '-B', '../built', `-DCMAKE_PREFIX_PATH=${prefix}`], { env: { CXX, CXXFLAGS } }));
-    await run('cmake', '--build', '../built');
-    const result = await world.bare([world.path('~/built/confine'), 'sh', '-c', 'touch made ../outside; exit 3']);
-    assert.equal(result.status, 3, result.stderr);
-    assert.ok(result.stderr.includes(`file.write "${world.path('~/outside')}": not in filesystem.allowWrite`), result.stderr);
-    assert.deepEqual([world.exists('made'), world.exists('~/outside')], [true, false]);
+    await assertExampleConfines(world, [await buildExample(world, inRepository('examples/library'), prefix)]);
   });
 
   await t.test('has a manual page with the real subcommands and flags', async () => {
@@ -106,6 +117,32 @@ test('the installed tree', async (t) => {
     });
   }
 });
+
+for (const release of releases) {
+  const name = `the library example of release ${path.basename(release)}`;
+  async function setUp(t) {
+    const world = new World(t);
+    const prefix = world.path('~/installed');
+    ok(await world.bare(['cmake', '--install', build, '--prefix', prefix], { env: { PATH: process.env.PATH } }));
+    return { world, prefix, source: path.join(release, 'library') };
+  }
+
+  test(`${name} builds and confines`, async (t) => {
+    const { world, prefix, source } = await setUp(t);
+    await assertExampleConfines(world, [await buildExample(world, source, prefix)]);
+  });
+
+  const skip = process.env.CXXFLAGS?.includes('-fsanitize') && 'the sanitizers cannot be linked statically';
+  test(`${name} confines when linked statically, with nothing of Cordon installed`, { skip }, async (t) => {
+    const { world, prefix, source } = await setUp(t);
+    const archivesOnly = world.write('~/static.cmake', 'set(CMAKE_FIND_LIBRARY_SUFFIXES .a)\nset(PKG_CONFIG_ARGN --static)\n');
+    const program = await buildExample(world, source, prefix, '-DCMAKE_EXE_LINKER_FLAGS=-static', `-DCMAKE_PROJECT_INCLUDE=${archivesOnly}`);
+    assert.match(ok(await world.bare(['readelf', '--dynamic', program])), /no dynamic section/);
+    fs.rmSync(prefix, { recursive: true });
+    const withoutBuildFolder = ['unshare', '--map-root-user', '--mount', 'sh', '-ec', 'mount -t tmpfs none "$0"; exec "$@"', build];
+    await assertExampleConfines(world, [...withoutBuildFolder, program]);
+  });
+}
 
 test('the .deb puts its AppArmor profile only where it applies', async (t) => {
   const world = new World(t);
