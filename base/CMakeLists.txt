@@ -10,7 +10,7 @@ target_compile_definitions(cordon_asio INTERFACE
   # A namespace of its own, so that the linker cannot mix it with a program's other version of asio.
   asio=cordon_asio)
 
-cordon_component(base OBJECT)
+cordon_component(base OBJECT EXCLUDE json/writer.cpp)
 target_include_directories(cordon_base_objects PUBLIC include)
 target_link_libraries(cordon_base_objects PUBLIC Threads::Threads PRIVATE cordon_asio)
 

@@ -23,7 +23,7 @@ endif()
 # The tarball's program, which loads only the C library. It names Cordon's archives as files, because their
 # targets would bring the shared libraries along.
 add_executable(cordon-static EXCLUDE_FROM_ALL main.cpp)
-foreach(component gateway profiles mcp sandbox)
+foreach(component gateway profiles mcp json sandbox)
   add_dependencies(cordon-static cordon_${component})
   target_link_libraries(cordon-static PRIVATE $<TARGET_FILE:cordon_${component}>)
 endforeach()
