@@ -3,6 +3,8 @@ pkg_check_modules(cordon_idn2 REQUIRED IMPORTED_TARGET GLOBAL libidn2)
 set(libraries PkgConfig::cordon_seccomp PkgConfig::cordon_idn2 resolv Threads::Threads)
 
 cordon_component(sandbox OBJECT)
+include(../cmake/clients.cmake)
+cordon_use_client_table(cordon_sandbox_objects)
 target_include_directories(cordon_sandbox_objects PUBLIC include)
 target_link_libraries(cordon_sandbox_objects PUBLIC cordon_base_objects PRIVATE cordon_asio ${libraries})
 

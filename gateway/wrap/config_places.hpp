@@ -9,7 +9,7 @@ namespace cordon {
 
 /// The clients' configs that exist and may hold servers, as absolute paths.
 struct ConfigPlaces {
-  /// Those in the working directory, less any that is home-wide as well.
+  /// Those in the working directory, except any that is also home-wide.
   std::vector<std::string> project;
   std::vector<std::string> home_wide;
 

@@ -8,6 +8,7 @@
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "profiles/clients.hpp"
 
 namespace cordon {
 namespace {
@@ -17,7 +18,8 @@ bool is_identifier(std::string_view name) {
          std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
 }
 
-/// A line in the middle of a private key may look like an assignment, and must not be copied into the config.
+/// The names that a dotenv file sets. Multi-line values are skipped whole: a line of a private key may look
+/// like an assignment, and must not be copied into the config.
 std::vector<std::string> names_in_env_file(std::string_view text) {
   std::vector<std::string> names;
   for (size_t at = 0; at < text.size();) {
@@ -41,11 +43,22 @@ std::vector<std::string> names_in_env_file(std::string_view text) {
   return names;
 }
 
+/// A config in a client's own folder, such as ".vscode", belongs to the project above that folder.
+std::string workspace_of(const std::string& config_path) {
+  const std::string folder = parent_of(config_path);
+  const std::string prefix = "./" + std::string(name_of(folder)) + "/";
+  const auto is_in_folder = [&](std::string_view config) { return config.starts_with(prefix); };
+  const bool is_clients_folder = std::ranges::any_of(known_clients(), [&](const Client& client) {
+    return !client.env_file_keys.empty() && (std::ranges::any_of(client.configs, is_in_folder) ||
+                                             std::ranges::any_of(client.settings_files, is_in_folder));
+  });
+  return parent_of(is_clients_folder ? folder : config_path);
+}
+
 /// Nothing if the path depends on what only the client knows.
 std::optional<std::string> locate_env_file(std::string written, const std::string& config_path,
                                            const Folders& folders) {
-  std::string workspace = parent_of(config_path);
-  if (name_of(workspace) == ".vscode" || name_of(workspace) == ".cursor") workspace = parent_of(workspace);
+  const std::string workspace = workspace_of(config_path);
   const bool has_workspace = workspace != folders.home && !is_within(workspace, folders.xdg_config);
   for (const std::string_view home : {"${userHome}/", "${env:HOME}/", "~/"}) {
     if (written.starts_with(home)) written.replace(0, home.size() - 1, folders.home);
@@ -67,7 +80,7 @@ std::vector<std::string> read_env_file(const std::string& written, const std::st
   return names_in_env_file(TextFile::decode(*bytes, *path).text);
 }
 
-void add(EntryVariables& variables, const std::string& name) {
+void add_variable(EntryVariables& variables, const std::string& name) {
   // `--env` takes a glob, and clients expand "$" in arguments.
   if (name.empty() || name.find_first_of("*?[\\=$") != npos || name.find('\0') != npos) {
     variables.notes.push_back("--env cannot name the variable " +
@@ -87,21 +100,27 @@ EntryVariables variables_of(const ServerEntry& entry, const std::string& config_
   EntryVariables variables;
   if (const JsonNode* env = entry.node->find("env")) {
     for (const JsonNode& variable : env->children) {
-      if (variable.type != JsonNode::Type::null) add(variables, variable.key);  // In VS Code, null unsets.
+      if (variable.type != JsonNode::Type::null)
+        add_variable(variables, variable.key);  // In VS Code, null unsets.
     }
   }
-  if (const JsonNode* forwarded = entry.node->find("env_vars")) {
+  for (const std::string_view key : of_all_clients(&Client::variable_list_keys)) {
+    const JsonNode* forwarded = entry.node->find(key);
+    if (forwarded == nullptr) continue;
     for (const JsonNode& variable : forwarded->children) {
       const JsonNode* name = variable.find("name");
-      add(variables, (name != nullptr ? *name : variable).text);
+      add_variable(variables, (name != nullptr ? *name : variable).text);
     }
   }
-  if (const JsonNode* file = entry.node->find("envFile"); file != nullptr && !file->text.empty()) {
+  for (const std::string_view key : of_all_clients(&Client::env_file_keys)) {
+    const JsonNode* file = entry.node->find(key);
+    if (file == nullptr || file->text.empty()) continue;
     try {
-      for (const std::string& name : read_env_file(file->text, config_path, folders)) add(variables, name);
+      for (const std::string& name : read_env_file(file->text, config_path, folders))
+        add_variable(variables, name);
     } catch (const Error& error) {
-      variables.notes.push_back("cannot read the envFile " + json_string(file->text) + ": " + error.what() +
-                                "; each secret in it needs --env NAME");
+      variables.notes.push_back("cannot read the " + std::string(key) + " " + json_string(file->text) + ": " +
+                                error.what() + "; each secret in it needs --env NAME");
     }
   }
   return variables;

@@ -8,11 +8,11 @@
 
 namespace cordon {
 
-/// The variables that the client sets for a server: those of `env`, `env_vars` and `envFile`.
+/// The variables that the client sets for a server: those of `env`, of a list of names, and of a dotenv file.
 struct EntryVariables {
-  /// Each once, and fit for `--env`.
+  /// Each once, and valid as a value of `--env`.
   std::vector<std::string> names;
-  /// What the user should know about the others.
+  /// Warnings for the user, as about a variable that `--env` cannot name.
   std::vector<std::string> notes;
 };
 

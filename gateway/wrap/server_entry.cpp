@@ -1,26 +1,16 @@
 #include "gateway/wrap/server_entry.hpp"
 
-#include <array>
+#include <string_view>
 
 #include "base/text.hpp"
+#include "profiles/clients.hpp"
 
 namespace cordon {
 namespace {
 
 using Type = JsonNode::Type;
 
-/// Keys, outermost first, with "*" for each project's path.
-constexpr auto kServerLists = std::to_array<std::string_view>({
-    "mcpServers",             // Claude Code, Claude Desktop, Cursor, Gemini CLI
-    "projects * mcpServers",  // ~/.claude.json
-    "servers",                // VS Code's mcp.json
-    "mcp servers",            // VS Code's settings.json, which takes either spelling
-    "mcp.servers",
-    "settings mcp servers",  // VS Code's .code-workspace
-    "settings mcp.servers",
-    "mcp_servers",  // Codex
-});
-
+/// An entry is read with every client's keys, because a file that the user names may be any client's.
 std::string why_not_local(const JsonNode& entry) {
   if (entry.type != Type::object) return "it is not a server's entry";
   const JsonNode* type = entry.find("type");
@@ -28,18 +18,21 @@ std::string why_not_local(const JsonNode& entry) {
   bool is_remote = type != nullptr &&
                    (type->text == "sse" || type->text == "ws" || contains(to_lower(type->text), "http"));
   // Clients differ on an entry with both an address and a command, so its command is confined to be safe.
-  for (const std::string_view key : {"url", "httpUrl", "serverUrl", "tcp"})
+  for (const std::string_view key : of_all_clients(&Client::address_keys))
     is_remote = is_remote || (!has_command && entry.find(key) != nullptr);
   if (is_remote) return "it is a remote server, with no process here to confine";
-  for (const std::string_view key : {"environment_id", "experimental_environment"}) {
-    const JsonNode* place = entry.find(key);
-    if (place != nullptr && place->text != "local") return "Codex starts it in a remote environment";
+  for (const Client& client : known_clients()) {
+    for (const std::string_view key : client.location_keys) {
+      const JsonNode* location = entry.find(key);
+      if (location != nullptr && location->text != "local")
+        return std::string(client.name) + " starts it in a remote environment";
+    }
   }
   return has_command ? "" : "it has no command";
 }
 
 ServerEntry read_entry(const ConfigDocument& document, const JsonNode& node, const std::string& project) {
-  ServerEntry entry{&node, project, why_not_local(node)};
+  ServerEntry entry{.node = &node, .project = project, .why_not_local = why_not_local(node)};
   if (!entry.why_not_local.empty()) return entry;
   entry.command = node.find("command");
   entry.args = node.find("args");
@@ -57,6 +50,7 @@ ServerEntry read_entry(const ConfigDocument& document, const JsonNode& node, con
   return entry;
 }
 
+/// Follows `keys`, one of `Client::server_lists`, down from `node`.
 void collect(const ConfigDocument& document, const JsonNode& node, std::string_view keys,
              const std::string& project, std::vector<ServerEntry>& entries) {
   if (keys.empty()) {
@@ -84,7 +78,8 @@ std::vector<std::string> ServerEntry::command_line() const {
 
 std::vector<ServerEntry> find_servers(const ConfigDocument& document) {
   std::vector<ServerEntry> entries;
-  for (const std::string_view keys : kServerLists) collect(document, document.root, keys, {}, entries);
+  for (const std::string_view keys : of_all_clients(&Client::server_lists))
+    collect(document, document.root, keys, {}, entries);
   return entries;
 }
 

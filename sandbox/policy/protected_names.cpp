@@ -10,10 +10,10 @@ namespace cordon {
 namespace {
 
 constexpr ProtectedName plain(std::string_view name) {
-  return {name, name};
+  return {.name = name, .glob = name};
 }
 
-constexpr std::array kNames{
+constexpr std::array kProtectedNames{
     // Shells run these at start or exit.
     plain(".bashrc"),
     plain(".bash_profile"),
@@ -39,44 +39,22 @@ constexpr std::array kNames{
     ProtectedName{".git/config", ".git/modules/**/config.worktree"},
     ProtectedName{".git/config", ".git/worktrees/*/config.worktree"},
     ProtectedName{".git/hooks", ".git/modules/**/hooks"},
-    // These send git to another folder for its settings and hooks.
-    ProtectedName{".git", ".git", true},
+    // These redirect git to another folder for its settings and hooks.
+    ProtectedName{.name = ".git", .glob = ".git", .unless_folder = true},
     ProtectedName{".git", ".git/commondir"},
     ProtectedName{".git", ".git/modules/**/commondir"},
     ProtectedName{".git", ".git/worktrees/*/commondir"},
-    // Editors and MCP clients start the servers, tasks and hooks listed here.
-    plain(".mcp.json"),
-    plain(".vscode"),
-    plain(".idea"),
-    plain(".zed"),
-    plain(".claude.json"),
-    plain(".claude/commands"),
-    plain(".claude/agents"),
-    plain(".claude/hooks"),
-    plain(".claude/skills"),
-    plain(".claude/plugins"),
-    plain(".claude/settings.json"),
-    plain(".claude/settings.local.json"),
-    plain("claude_desktop_config.json"),
-    plain(".cursor/mcp.json"),
-    plain(".cursor/hooks.json"),
-    plain(".cursor/hooks"),
-    plain(".gemini/settings.json"),
-    plain(".gemini/extensions"),
-    plain(".codex/config.toml"),
-    plain(".codex/hooks.json"),
-    plain(".codeium/windsurf/mcp_config.json"),
-    plain(".roo/mcp.json"),
-    plain(".config/Code/User"),
-    plain(".config/zed"),
-    // The policy of later runs.
+// Editors and MCP clients start the servers, tasks and hooks that their files list. The build takes these
+// names from profiles/clients.json.
+#include "client_protected_names.inc"
+    // Sets the policy of later launches.
     plain(".srt-settings.json"),
 };
 
 }  // namespace
 
 std::span<const ProtectedName> protected_names() {
-  return kNames;
+  return kProtectedNames;
 }
 
 bool entry_lifts(std::string_view entry, const ProtectedName& name) {
@@ -86,7 +64,8 @@ bool entry_lifts(std::string_view entry, const ProtectedName& name) {
 
 void check_allow_protected(std::string_view entry) {
   check_path_rule(entry);
-  if (std::any_of(kNames.begin(), kNames.end(), [&](const auto& name) { return entry_lifts(entry, name); }))
+  if (std::ranges::any_of(kProtectedNames,
+                          [&](const ProtectedName& name) { return entry_lifts(entry, name); }))
     return;
   if (entry.starts_with('/') || entry.starts_with("~/") || entry.starts_with("./") ||
       entry.starts_with("../"))

@@ -1,0 +1,45 @@
+#pragma once
+
+// The table of MCP clients. Its source is clients.json, whose keys are the members below in camel case.
+// The build (cmake/clients.cmake) turns it into C++, so a launch parses nothing for it.
+
+#include <string_view>
+#include <vector>
+
+namespace cordon {
+
+/// A row's two other keys go elsewhere: `protectedNames` to the sandbox's `protected_names()`, and
+/// `hiddenPaths` to the shipped profile "credentials".
+struct Client {
+  using Texts = std::vector<std::string_view>;
+
+  std::string_view name;
+
+  /// The files that list servers. A path starts with "./" for a project's file, and otherwise with "~/",
+  /// "${xdgConfig}/", "${env:NAME}/" (no file if NAME is unset) or "${env:NAME:-~}/".
+  Texts configs;
+  /// Files of general settings, which may list servers too. One that lacks the text `settings_marker` has
+  /// none.
+  Texts settings_files;
+  std::string_view settings_marker;
+
+  /// Each is the keys that lead to a map of servers, separated by spaces. "*" is any project's path.
+  Texts server_lists;
+
+  // Keys of a server's entry, beside `command`, `args` and `env`.
+  /// The address of a remote server.
+  Texts address_keys;
+  /// Where the client starts the command. Any value but "local" means another machine.
+  Texts location_keys;
+  /// A list of the variables that the client passes on.
+  Texts variable_list_keys;
+  /// The path of a dotenv file.
+  Texts env_file_keys;
+};
+
+const std::vector<Client>& known_clients();
+
+/// The values of one column over all clients, each once, in the table's order.
+Client::Texts of_all_clients(Client::Texts Client::*column);
+
+}  // namespace cordon

@@ -1,0 +1,125 @@
+// The table of MCP clients, profiles/clients.json: its form, and that the program and the manual follow each row.
+
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
+import { test } from 'node:test';
+import { policyOf, report } from './support/policy.mjs';
+import { World, ok, repository } from './support/world.mjs';
+
+const read = (name) => fs.readFileSync(path.join(repository, name), 'utf8');
+const clients = JSON.parse(read('profiles/clients.json'));
+const column = (key) => clients.flatMap((client) => client[key] ?? []);
+const filesOf = (client) => [...client.configs ?? [], ...client.settingsFiles ?? []];
+const variablesOf = (paths) => paths.flatMap((written) => written.match(/(?<=^\$\{env:)\w+/) ?? []);
+
+/** A path of the table as `World` takes it, or undefined if it needs a variable that `env` lacks. */
+function locate(written, env = {}) {
+  const [, name, fallback, rest] = /^\$\{env:(\w+)(?::-(~))?\}(.*)/.exec(written) ?? [];
+  if (!name) return written.replace('${xdgConfig}', env.XDG_CONFIG_HOME ?? '~/.config');
+  return (env[name] ?? fallback)?.concat(rest);
+}
+
+/** Every variable of the table, set to a folder of its own. */
+function movedFolders(world) {
+  const names = ['XDG_CONFIG_HOME', ...variablesOf([...clients.flatMap(filesOf), ...column('hiddenPaths')])];
+  return Object.fromEntries(names.map((name) => [name, world.path(`~/moved/${name}`)]));
+}
+
+/** A config with one server, `a`, under the keys of `list`. */
+function configWith(name, list, entry = { command: 'server' }) {
+  const keys = [...list.split(' '), 'a'];
+  return name.endsWith('.toml')
+    ? `[${keys.join('.')}]\ncommand = "${entry.command}"\n`
+    : keys.reduceRight((inner, key) => ({ [key]: inner }), entry);
+}
+
+test('each row is well formed, and no name or path is in the table twice', () => {
+  for (const client of clients) {
+    assert.ok(client.name);
+    assert.equal('settingsFiles' in client, 'settingsMarker' in client, client.name);
+    for (const file of filesOf(client)) assert.match(file, /^(\.|~|\$\{xdgConfig\}|\$\{env:\w+(:-~)?\})\/[^$*]+$/);
+    if (filesOf(client).length > 0) assert.ok(client.serverLists.length > 0, client.name);
+  }
+  for (const name of column('protectedNames')) assert.doesNotMatch(name, /^\.?\/|\/$|[~$]/);
+  for (const values of [column('name'), clients.flatMap(filesOf), column('protectedNames'), column('hiddenPaths')])
+    assert.deepEqual(values, [...new Set(values)]);
+});
+
+test('wrap finds each config, also where a variable has moved it', async (t) => {
+  for (const isMoved of [false, true]) {
+    const world = new World(t);
+    const env = isMoved ? movedFolders(world) : {};
+    const [project, homeWide] = [[], []];
+    for (const client of clients) {
+      for (const written of filesOf(client).filter((file) => locate(file, env)))
+        (written.startsWith('./') ? project : homeWide).push(world.write(locate(written, env), configWith(written, client.serverLists.at(-1))));
+    }
+    const { files, homeWideConfigs } = await report(world, ['wrap', '--dry-run'], { env });
+    assert.deepEqual(files.map((file) => [file.path, file.servers.length]), project.map((file) => [file, 1]));
+    assert.deepEqual(homeWideConfigs, homeWide);
+  }
+});
+
+test("wrap reads each client's keys", async (t) => {
+  const world = new World(t);
+  const changeOf = async (list, entry) =>
+    (await report(world, ['wrap', '--dry-run', world.write('any.json', configWith('any.json', list, entry))])).files[0];
+  for (const list of new Set(column('serverLists')))
+    assert.deepEqual((await changeOf(list)).servers.map(({ status }) => status), ['wrapped'], list);
+  for (const key of new Set(column('addressKeys')))
+    assert.match((await changeOf('servers', { [key]: 'https://example.test' })).servers[0].reason, /remote server/, key);
+  for (const key of column('locationKeys'))
+    assert.match((await changeOf('servers', { command: 'x', [key]: 'lab' })).servers[0].reason, /remote environment/, key);
+  for (const key of column('variableListKeys'))
+    assert.match((await changeOf('servers', { command: 'x', [key]: ['A_TOKEN'] })).diff, /"--env","A_TOKEN"/, key);
+  world.write('.env', 'B_TOKEN=x\n');
+  for (const key of new Set(column('envFileKeys')))
+    assert.match((await changeOf('servers', { command: 'x', [key]: '.env' })).diff, /"--env","B_TOKEN"/, key);
+});
+
+test('no grant lets a server write a config that wrap knows, or a protected name', async (t) => {
+  const world = new World(t);
+  const configs = clients.flatMap(filesOf).flatMap((written) => locate(written) ?? []).map((name) => world.write(name));
+  const names = column('protectedNames').map((name, i) => world.write(`${i}/${name}`));
+  const files = [...configs, ...names];
+  const control = world.write('~/.config/other/settings.json');
+  const script = 'for file; do echo changed > "$file"; done';
+  const { violations } = await world.confined({ filesystem: { allowWrite: ['~'] } }, ['sh', '-c', script, 'sh', control, ...files]);
+  assert.equal(world.read(control), 'changed\n');
+  assert.deepEqual(files.filter((file) => world.read(file) !== 'original'), []);
+  assert.ok(violations.length > 0 && violations.every(({ rule }) => rule.startsWith('protected path: ')));
+});
+
+test('the hidden paths come from the shipped profile "credentials"', async (t) => {
+  const world = new World(t);
+  const env = movedFolders(world);
+  const [{ profile }] = await report(world, ['profiles', 'credentials']);
+  assert.deepEqual(column('hiddenPaths').filter((written) => !profile.filesystem.denyRead.includes(written)), []);
+  assert.doesNotMatch(ok(await world.cordon(['profiles', 'credentials'])), /@CLIENT/);
+  const { rules } = await policyOf(world, ['true'], { env });
+  const hidden = rules.filter(({ key, layer }) => key === 'filesystem.denyRead' && layer === 'shipped profile credentials');
+  assert.deepEqual(column('hiddenPaths').filter((written) => !hidden.some(({ value }) => value === locate(written, env))), []);
+});
+
+test("the git server's profile reopens each hidden project file, since a repository may track it", async (t) => {
+  const [{ profile }] = await report(new World(t), ['profiles', 'git']);
+  const inProject = column('hiddenPaths').filter((written) => written.startsWith('./'));
+  assert.deepEqual(profile.filesystem.allowRead.sort(), inProject.map((written) => `\${argFolders}${written.slice(1)}`).sort());
+});
+
+test("docs/clients.md has each client's files, keys, protected names and hidden paths in its rows", () => {
+  const lines = read('docs/clients.md').split('\n');
+  const shown = (written) => written.replace(/^\.\//, '').replace('${xdgConfig}', '~/.config').replace(/^\$\{env:(\w+)(:-~)?\}/, '$$$1');
+  for (const client of clients) {
+    const rows = lines.filter((line) => line.startsWith(`| ${client.name} |`)).join('\n');
+    const expected = [
+      ...[...filesOf(client), ...client.hiddenPaths ?? []].map(shown),
+      ...filesOf(client).flatMap((written) => locate(written) ?? []).map(shown),
+      ...(client.serverLists ?? []).map((list) => list.replaceAll(' ', '.')),
+      ...client.protectedNames ?? [],
+    ];
+    const listed = [...rows.matchAll(/`([^`]+)`/g)].map(([, text]) => text);
+    assert.deepEqual(new Set(listed), new Set(expected), client.name);
+  }
+});
