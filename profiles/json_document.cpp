@@ -12,7 +12,7 @@ namespace {
 using Json = nlohmann::json;
 constexpr std::string_view kSpace = " \t\r\n";
 
-/// Calls `visit` with each offset that lies outside strings. It returns the offset to go on from.
+/// Calls `visit` with each offset that lies outside strings. `visit` returns the offset to continue at.
 template <typename Visit>
 void outside_strings(const std::string& text, Visit visit) {
   for (size_t at = 0; at < text.size();) {
@@ -48,7 +48,7 @@ std::string without_trailing_commas(std::string text) {
   return text;
 }
 
-/// Tells how far the parser has read, which its events do not.
+/// Counts the bytes that the parser has read, because its SAX events carry no offsets.
 struct TrackingIterator {
   using iterator_category = std::input_iterator_tag;
   using value_type = char;

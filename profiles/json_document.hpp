@@ -25,7 +25,7 @@ struct JsonNode {
   const JsonNode* find(std::string_view name) const;
 };
 
-/// JSON as people write it, with comments and trailing commas, and with each value's place in the text.
+/// JSON that may have comments and trailing commas, parsed with each value's offsets in the text.
 class JsonDocument {
  public:
   /// Throws an Error that gives the name and the line. An empty file and a duplicate key are errors.

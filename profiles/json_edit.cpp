@@ -57,7 +57,7 @@ std::string with_list_entry(const JsonDocument& document, std::string_view key, 
   }
   if (node->type != JsonNode::Type::array) throw Error(document.where(node->begin) + ": expected a list");
   const bool listed = std::any_of(node->children.begin(), node->children.end(),
-                                  [&](const auto& entry) { return entry.text == value; });
+                                  [&](const JsonNode& entry) { return entry.text == value; });
   return document.file().encode(listed ? document.text()
                                        : with_last_child(document, *node, json_string(value)));
 }

@@ -1,9 +1,8 @@
 #include "profiles/text_file.hpp"
 
 #include <iconv.h>
-#include <sys/stat.h>
 
-#include <cstdlib>
+#include <cstdint>
 #include <optional>
 
 #include "base/error.hpp"
@@ -11,9 +10,9 @@
 namespace cordon {
 namespace {
 
-constexpr std::string_view kMark = "\xef\xbb\xbf";
+constexpr std::string_view kBom = "\xef\xbb\xbf";
 
-const char* name_of(TextFile::Encoding encoding) {
+const char* iconv_name_of(TextFile::Encoding encoding) {
   return encoding == TextFile::Encoding::utf16_little ? "UTF-16LE" : "UTF-16BE";
 }
 
@@ -35,27 +34,27 @@ std::optional<std::string> convert(std::string input, const char* from, const ch
 
 TextFile TextFile::decode(std::string_view bytes, const std::string& name) {
   TextFile file{std::string(bytes)};
-  // Without a mark, UTF-16 shows by the zero byte in its first, ASCII, character.
+  // Without a byte order mark, UTF-16 is recognized by the zero byte in its first character, which is ASCII.
   if (bytes.starts_with("\xff\xfe") || (bytes.size() > 1 && bytes[0] != 0 && bytes[1] == 0))
     file.encoding = Encoding::utf16_little;
   if (bytes.starts_with("\xfe\xff") || (bytes.size() > 1 && bytes[0] == 0))
     file.encoding = Encoding::utf16_big;
   if (file.encoding != Encoding::utf8) {
-    const auto converted = convert(file.text, name_of(file.encoding), "UTF-8");
+    const auto converted = convert(file.text, iconv_name_of(file.encoding), "UTF-8");
     if (!converted) throw Error(name + ": the file is neither UTF-8 nor UTF-16; save it as UTF-8");
     file.text = *converted;
   }
-  file.has_mark = file.text.starts_with(kMark);
-  if (file.has_mark) file.text.erase(0, kMark.size());
-  // The parsers would pass over it, and the places that they give would be off.
-  if (file.text.starts_with(kMark)) throw Error(name + ": the file has two byte order marks");
+  file.has_bom = file.text.starts_with(kBom);
+  if (file.has_bom) file.text.erase(0, kBom.size());
+  // The parsers would skip a second one, and then report wrong offsets.
+  if (file.text.starts_with(kBom)) throw Error(name + ": the file has two byte order marks");
   return file;
 }
 
 std::string TextFile::encode(std::string_view new_text) const {
-  std::string bytes = std::string(has_mark ? kMark : "").append(new_text);
+  std::string bytes = std::string(has_bom ? kBom : "").append(new_text);
   if (encoding == Encoding::utf8) return bytes;
-  const auto converted = convert(bytes, "UTF-8", name_of(encoding));
+  const auto converted = convert(bytes, "UTF-8", iconv_name_of(encoding));
   if (!converted) throw Error("the new text cannot be written as UTF-16");
   return *converted;
 }

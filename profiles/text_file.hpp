@@ -9,10 +9,10 @@ namespace cordon {
 struct TextFile {
   enum class Encoding { utf8, utf16_little, utf16_big };
 
-  /// UTF-8, without the mark.
+  /// UTF-8, without the byte order mark.
   std::string text;
   Encoding encoding = Encoding::utf8;
-  bool has_mark = false;
+  bool has_bom = false;
 
   /// Throws an Error that starts with `name`.
   static TextFile decode(std::string_view bytes, const std::string& name);

@@ -14,7 +14,7 @@ namespace {
 std::string own_path(const Environment& environment, const Folders& folders) {
   const auto real = read_symlink("/proc/self/exe");
   if (!real) throw Error("cannot find Cordon's own path: " + errno_text());
-  // A link on the PATH outlives an upgrade, while its target may have the version in its name.
+  // A symlink on the PATH survives an upgrade, while its target may have the version in its name.
   const auto found = find_program("cordon", value_of(environment, "PATH"), folders.working);
   return found && trace_path(*found).real == *real ? *found : *real;
 }
@@ -47,8 +47,8 @@ int change_configs(const std::string& verb, const std::string& purpose, EntryCha
                 (summary.others.empty() ? "; name the file" : "\n" + summary.others_text()));
   }
 
-  // All are read before any is written, so that a flaw in one leaves them all as they were.
-  const WrapContext context{folders, own_path(environment, folders)};
+  // All are read before any is written, so that an error in one leaves them all as they were.
+  const WrapContext context{.folders = folders, .program = own_path(environment, folders)};
   for (const std::string& path : paths) summary.configs.push_back(ConfigChange::plan(path, changer, context));
   std::string saved;
   for (const ConfigChange& config : summary.configs) {

@@ -19,7 +19,7 @@ bool has_only(std::string_view text, std::string_view characters) {
   return text.find_first_not_of(characters) == npos;
 }
 
-/// The offset after the last of `characters` that lies before `at`, or 0.
+/// The offset after the last of `characters` that comes before `at`, or 0.
 size_t after_last_of(const std::string& text, std::string_view characters, size_t at) {
   return at == 0 ? 0 : text.find_last_of(characters, at - 1) + 1;
 }
@@ -29,7 +29,7 @@ size_t next_line(const std::string& text, size_t at) {
   return end == npos ? text.size() : end + (text.compare(end, 2, kLineEnd) == 0 ? 2 : 1);
 }
 
-/// That of the line above `at`, because a file may mix them.
+/// The line ending of the line above `at`. A file may mix several kinds.
 std::string line_end_near(const std::string& text, size_t at) {
   const size_t start = after_last_of(text, kLineEnd, at);
   const std::string_view above = std::string_view(text).substr(0, start > 0 ? start : next_line(text, 0));
@@ -86,7 +86,8 @@ std::vector<bool> mark_elements(const ConfigDocument& document, const JsonNode& 
 
 std::string string_literal(std::string_view word) {
   std::string literal;
-  for (const char c : json_string(word)) literal += c == '\x7f' ? "\\u007f" : std::string{c};  // For TOML.
+  for (const char c : json_string(word))
+    literal += c == '\x7f' ? "\\u007f" : std::string{c};  // TOML forbids a raw DEL.
   return literal;
 }
 
@@ -104,7 +105,7 @@ TextEdit prepend_args(const ConfigDocument& document, const ServerEntry& entry,
   const size_t first_line = after_last_of(text, kLineEnd, first);
   const std::string indent = between(text, first_line, first);
   if (!has_only(indent, kBlank)) return {first, first, on_one_line + comma};
-  // Above the first element's comments, unless that could be in the middle of one.
+  // Insert above the comments of the first element, unless a block comment starts on the line of the "[".
   const size_t top_line = next_line(text, inside);
   const size_t at = contains(between(text, inside, top_line), "/*") ? first_line : top_line;
   const std::string line_end = "," + line_end_near(text, at);

@@ -11,7 +11,7 @@
 
 namespace cordon {
 
-/// `word` as a string of both JSON and TOML.
+/// `word` as a string literal that is valid in both JSON and TOML.
 std::string string_literal(std::string_view word);
 
 /// Literals that share a line where the list has several lines: an option and its value.
@@ -21,10 +21,11 @@ using LiteralGroup = std::vector<std::string>;
 TextEdit prepend_args(const ConfigDocument& document, const ServerEntry& entry,
                       const std::vector<LiteralGroup>& groups);
 
-/// Takes out the first `count` elements of `args`, and leaves the comments among them.
+/// Removes the first `count` elements of `args`, and leaves the comments among them.
 TextEdit remove_first_args(const ConfigDocument& document, const JsonNode& args, size_t count);
 
-/// Takes out the key too. Nothing if it does not directly follow `command`, or if a comment would go with it.
+/// Removes `args` with its key. Nothing if it does not directly follow `command`, or if that would delete a
+/// comment.
 std::optional<TextEdit> remove_args_key(const ConfigDocument& document, const ServerEntry& entry);
 
 }  // namespace cordon

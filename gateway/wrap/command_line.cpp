@@ -66,14 +66,14 @@ CordonCall read_cordon_call(const std::vector<std::string>& words) {
   size_t& at = call.command_at = 1;
   while (at < words.size() && words[at].starts_with('-') && words[at] != "--" && words[at] != "-c") {
     const size_t width = width_of_option(words[at]);
-    if (width == 0) return {{}, 0, "Cordon has no option " + words[at]};
+    if (width == 0) return CordonCall::unreadable("Cordon has no option " + words[at]);
     CordonOption& option = call.options.emplace_back();
     while (option.size() < width && at < words.size()) option.push_back(words[at++]);
   }
   const bool has_dashes = at < words.size() && words[at] == "--";
   if (has_dashes) ++at;
   if (at == words.size() || words[at].empty() || (at == 1 && find_subcommand(words[at]) != nullptr))
-    return {{}, 0, "it gives Cordon no command to run"};
+    return CordonCall::unreadable("it gives Cordon no command to run");
   if (has_dashes) return call;
 
   call.is_shell_string = words[at] == "-c";

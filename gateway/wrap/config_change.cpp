@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/atomic_file.hpp"
 #include "base/error.hpp"
@@ -21,8 +22,8 @@ std::string read_config(const std::string& path) {
   return *bytes;
 }
 
-/// A layout that the edits do not foresee must not cost the user a working config.
-void check_reads_back(const ConfigChange& config) {
+/// Parses the edited text again, so that a layout that the edits mishandle cannot break a working config.
+void require_planned_result(const ConfigChange& config) {
   const auto is_as_planned = [](const ServerEntry& entry, const ConfigChange::Server& server) {
     return server.change.edits.empty() || entry.command_line() == server.change.command_line;
   };
@@ -30,7 +31,7 @@ void check_reads_back(const ConfigChange& config) {
     const ConfigDocument document = ConfigDocument::parse(config.new_bytes, config.path);
     if (std::ranges::equal(find_servers(document), config.servers, is_as_planned)) return;
   } catch (const Error&) {
-    // Its line would be one of a text that the user never sees.
+    // Its line number refers to the edited text, which the user never sees.
   }
   throw Error(config.path + ": Cordon cannot edit this layout safely, and has changed nothing");
 }
@@ -48,14 +49,17 @@ ConfigChange ConfigChange::plan(const std::string& path, EntryChanger& changer, 
     const EntryChange change = entry.why_not_local.empty()
                                    ? changer(document, entry, context)
                                    : EntryChange::none(EntryChange::Status::skipped, entry.why_not_local);
-    config.servers.push_back({entry.name(), entry.project, document.line_of(entry.node->key_begin), change});
+    config.servers.push_back({.name = entry.name(),
+                              .project = entry.project,
+                              .line = document.line_of(entry.node->key_begin),
+                              .change = change});
     edits.insert(edits.end(), change.edits.begin(), change.edits.end());
     shown.insert(entry.node->find("type"));
     if (!change.edits.empty()) shown.insert({entry.command, entry.args});
   }
   if (edits.empty()) return config;
   config.new_bytes = document.file.encode(apply_edits(document.text(), edits));
-  check_reads_back(config);
+  require_planned_result(config);
   config.diff = unified_diff(document, edits, shown);
   return config;
 }

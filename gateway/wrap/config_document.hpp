@@ -8,7 +8,7 @@
 
 namespace cordon {
 
-/// A client's config, JSON or TOML, as one kind of tree with each value's place in the text.
+/// A client's config, JSON or TOML, as one kind of tree with each value's offsets in the text.
 struct ConfigDocument {
   std::string path;
   TextFile file;
@@ -16,16 +16,19 @@ struct ConfigDocument {
   JsonNode root;
   /// The text with its comments turned into spaces. In TOML, strings are filled with quotes as well.
   std::string code;
+  /// The offset at which each line starts.
   std::vector<size_t> line_starts{0};
 
   /// An empty file has an empty root. Throws an Error that gives the path and the line.
   static ConfigDocument parse(std::string_view bytes, const std::string& path);
 
   const std::string& text() const { return file.text; }
+  /// The source text of a value, with its quotes and escapes.
   std::string spelling_of(const JsonNode& node) const {
     return text().substr(node.begin, node.end - node.begin);
   }
   size_t line_of(size_t offset) const;
+  /// Throws an Error that gives the path, the line of `node` and `reason`.
   [[noreturn]] void reject(const JsonNode& node, const std::string& reason) const;
 };
 

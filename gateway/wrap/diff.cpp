@@ -20,7 +20,8 @@ std::vector<Region> regions_of(const std::string& text, std::vector<TextEdit> ed
   std::vector<Region> regions;
   for (const TextEdit& edit : edits) {
     const size_t begin = edit.begin == 0 ? 0 : text.rfind('\n', edit.begin - 1) + 1;
-    if (regions.empty() || begin > regions.back().end) regions.push_back({begin, begin, {}});
+    if (regions.empty() || begin > regions.back().end)
+      regions.push_back({.begin = begin, .end = begin, .edits = {}});
     Region& region = regions.back();
     region.end = std::min(text.find('\n', edit.end), text.size() - 1) + 1;
     region.edits.push_back({edit.begin - region.begin, edit.end - region.begin, edit.text});
@@ -28,24 +29,25 @@ std::vector<Region> regions_of(const std::string& text, std::vector<TextEdit> ed
   return regions;
 }
 
-void find_hidden(const JsonNode& node, const std::set<const JsonNode*>& shown,
-                 std::vector<const JsonNode*>& hidden) {
+void find_values_to_redact(const JsonNode& node, const std::set<const JsonNode*>& shown,
+                           std::vector<const JsonNode*>& to_redact) {
   if (shown.contains(&node)) return;
-  if (node.type == JsonNode::Type::string || node.type == JsonNode::Type::number) hidden.push_back(&node);
-  for (const JsonNode& child : node.children) find_hidden(child, shown, hidden);
+  if (node.type == JsonNode::Type::string || node.type == JsonNode::Type::number) to_redact.push_back(&node);
+  for (const JsonNode& child : node.children) find_values_to_redact(child, shown, to_redact);
 }
 
-std::vector<TextEdit> covers_in(const Region& region, std::string_view text,
-                                const std::vector<const JsonNode*>& hidden) {
-  std::vector<TextEdit> covers;
-  for (const JsonNode* value : hidden) {
+std::vector<TextEdit> redactions_in(const Region& region, std::string_view text,
+                                    const std::vector<const JsonNode*>& to_redact) {
+  std::vector<TextEdit> redactions;
+  for (const JsonNode* value : to_redact) {
     const size_t begin = std::max(value->begin, region.begin);
     const size_t end = std::min(value->end, region.end);
     if (begin >= end) continue;
     const auto line_ends = static_cast<size_t>(std::ranges::count(text.substr(begin, end - begin), '\n'));
-    covers.push_back({begin - region.begin, end - region.begin, "\"***\"" + std::string(line_ends, '\n')});
+    redactions.push_back(
+        {begin - region.begin, end - region.begin, "\"***\"" + std::string(line_ends, '\n')});
   }
-  return covers;
+  return redactions;
 }
 
 std::vector<std::string> lines_of(std::string_view text) {
@@ -57,7 +59,7 @@ std::vector<std::string> lines_of(std::string_view text) {
   return lines;
 }
 
-/// An empty range is known by the line before it.
+/// The unified format numbers an empty range by the line before it.
 std::string range_of(size_t first, Lines lines) {
   return std::to_string(lines.empty() ? first - 1 : first) + "," + std::to_string(lines.size());
 }
@@ -88,15 +90,15 @@ std::string unified_diff(const ConfigDocument& document, std::vector<TextEdit> e
                          const std::set<const JsonNode*>& shown) {
   const std::string& text = document.text();
   std::string diff = "--- " + document.path + "\n+++ " + document.path + "\n";
-  std::vector<const JsonNode*> hidden;
-  find_hidden(document.root, shown, hidden);
+  std::vector<const JsonNode*> to_redact;
+  find_values_to_redact(document.root, shown, to_redact);
   size_t added = 0;
   size_t removed = 0;
   for (Region& region : regions_of(text, std::move(edits))) {
-    const std::vector<TextEdit> covers = covers_in(region, text, hidden);
-    region.edits.insert(region.edits.end(), covers.begin(), covers.end());
+    const std::vector<TextEdit> redactions = redactions_in(region, text, to_redact);
+    region.edits.insert(region.edits.end(), redactions.begin(), redactions.end());
     const std::string_view part = std::string_view(text).substr(region.begin, region.end - region.begin);
-    const std::vector<std::string> before = lines_of(apply_edits(part, covers));
+    const std::vector<std::string> before = lines_of(apply_edits(part, redactions));
     const std::vector<std::string> after = lines_of(apply_edits(part, region.edits));
     const size_t line = document.line_of(region.begin);
     diff += hunk(line, before, line + added - removed, after);

@@ -10,7 +10,8 @@
 namespace cordon {
 
 /// A unified diff that keeps secrets off the screen: it has no lines of context, and on the lines that change
-/// it hides each value that is neither in `shown` nor inside one that is. The edits touch only those.
+/// it redacts each value that is neither in `shown` nor inside one that is. The edits must touch only
+/// shown values.
 std::string unified_diff(const ConfigDocument& document, std::vector<TextEdit> edits,
                          const std::set<const JsonNode*>& shown);
 

@@ -20,12 +20,12 @@ bool is_cordon(std::string_view program, const WrapContext& context) {
   return name_of(program) == "cordon" || program == context.program;
 }
 
-/// Also where `env` or a shell starts it.
+/// True also when `env` or a shell starts Cordon.
 bool runs_cordon(const std::vector<std::string>& words, const WrapContext& context) {
   return is_cordon(words[0], context) || is_cordon(inner_command(words)[0], context);
 }
 
-/// The entry's name, with escapes where Cordon would refuse it or the client would expand it.
+/// The entry's name, with escapes where it is no valid server name or the client would expand it.
 std::string server_name_for(const std::string& entry_name) {
   try {
     check_server_name(entry_name);
@@ -59,6 +59,7 @@ bool had_empty_args(const std::vector<CordonOption>& options) {
          std::any_of(options.begin(), mcp, [](const CordonOption& option) { return option[0] == "--name"; });
 }
 
+/// An entry that is wrapped already stays as it is, with notes on what is out of date in it.
 EntryChange review_wrapped(const std::vector<std::string>& words, const EntryVariables& variables) {
   EntryChange change = EntryChange::none(Status::unchanged, "Cordon is in front of it already");
   if (words[0].starts_with('/') && !contains(words[0], "$") && !is_executable_file(words[0]))
@@ -73,9 +74,9 @@ EntryChange review_wrapped(const std::vector<std::string>& words, const EntryVar
   return change;
 }
 
-/// The options that `wrap` would not bring back.
-std::vector<std::string> options_by_hand(const std::vector<CordonOption>& options, const ServerEntry& entry,
-                                         const EntryVariables& variables) {
+/// The options that a later `wrap` would not write again.
+std::vector<std::string> options_added_by_user(const std::vector<CordonOption>& options,
+                                               const ServerEntry& entry, const EntryVariables& variables) {
   const auto usual = options_for(server_name_for(entry.name()), variables.names, false);
   std::vector<std::string> added;
   for (const CordonOption& option : options) {
@@ -109,7 +110,7 @@ EntryChange wrap_entry(const ConfigDocument& document, const ServerEntry& entry,
     std::ranges::transform(option, std::back_inserter(literals.emplace_back()), string_literal);
   }
   change.command_line.insert(change.command_line.end(), words.begin(), words.end());
-  // The command moves as it is spelt, so that it can come back the same.
+  // The command keeps its quotes and escapes, so that `unwrap` restores the same bytes.
   literals.push_back({document.spelling_of(*entry.command)});
   change.edits = {{entry.command->begin, entry.command->end, string_literal(context.program)},
                   prepend_args(document, entry, literals)};
@@ -123,7 +124,7 @@ EntryChange unwrap_entry(const ConfigDocument& document, const ServerEntry& entr
     return EntryChange::none(Status::unchanged, "Cordon is not in front of it");
   const CordonCall call = is_cordon(words[0], context)
                               ? read_cordon_call(words)
-                              : CordonCall{{}, 0, "Cordon is part of a longer command"};
+                              : CordonCall::unreadable("Cordon is part of a longer command");
   if (!call.problem.empty()) return EntryChange::none(Status::skipped, call.problem + "; edit it by hand");
 
   EntryChange change;
@@ -141,7 +142,8 @@ EntryChange unwrap_entry(const ConfigDocument& document, const ServerEntry& entr
     removal = remove_args_key(document, entry);
   change.edits = {{entry.command->begin, entry.command->end, spelling},
                   removal.value_or(remove_first_args(document, *entry.args, removed))};
-  const auto lost = options_by_hand(call.options, entry, variables_of(entry, document.path, context.folders));
+  const auto lost =
+      options_added_by_user(call.options, entry, variables_of(entry, document.path, context.folders));
   if (!lost.empty()) change.notes.push_back("these options go with Cordon: " + join(lost, " "));
   return change;
 }

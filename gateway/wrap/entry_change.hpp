@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "gateway/wrap/server_entry.hpp"
@@ -18,11 +19,11 @@ struct EntryChange {
   std::string reason;
   std::vector<std::string> notes;
   std::vector<TextEdit> edits;
-  /// What the edited entry must read as.
+  /// The command and arguments that the entry must have after the edits.
   std::vector<std::string> command_line;
 
   static EntryChange none(Status status, std::string reason) {
-    return {status, std::move(reason), {}, {}, {}};
+    return {.status = status, .reason = std::move(reason), .notes = {}, .edits = {}, .command_line = {}};
   }
 };
 
@@ -32,7 +33,7 @@ struct WrapContext {
   std::string program;
 };
 
-/// Takes a local entry, and changes no file.
+/// Plans the change of an entry that starts a local process. Writes no file.
 using EntryChanger = EntryChange(const ConfigDocument& document, const ServerEntry& entry,
                                  const WrapContext& context);
 

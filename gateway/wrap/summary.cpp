@@ -14,7 +14,7 @@ std::string status_word(Status status, const std::string& verb) {
   return status == Status::skipped ? "skipped" : "unchanged";
 }
 
-/// A project's config may be a stranger's, and must not steer the terminal.
+/// A project's config is untrusted, and must not send escape sequences to the terminal.
 std::string without_controls(std::string text, std::string_view kept = {}) {
   std::ranges::replace_if(
       text, [&](char c) { return static_cast<unsigned char>(c) < ' ' && kept.find(c) == kept.npos; }, '?');
