@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "base/json/writer.hpp"
 #include "base/text.hpp"
 
 namespace cordon {
@@ -105,7 +106,7 @@ class TreeBuilder : public Json::json_sax_t {
   bool key(string_t& name) override {
     key_begin_ = next_token();
     if (open_.back().find(name) != nullptr)
-      throw Error(document_.where(key_begin_) + ": the key " + json_string(name) + " stands twice");
+      throw Error(document_.where(key_begin_) + ": the key " + json::quote(name) + " stands twice");
     key_ = name;
     cursor_ = consumed_;
     return true;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/json/writer.hpp"
 #include "base/text.hpp"
 
 namespace cordon {
@@ -36,7 +37,7 @@ std::string with_last_child(const JsonDocument& document, const JsonNode& contai
 
 std::string nested(std::string_view key, const std::string& list) {
   const size_t dot = key.find('.');
-  return json_string(key.substr(0, dot)) + ": " +
+  return json::quote(key.substr(0, dot)) + ": " +
          (dot == npos ? list : "{ " + nested(key.substr(dot + 1), list) + " }");
 }
 
@@ -50,16 +51,16 @@ std::string with_list_entry(const JsonDocument& document, std::string_view key, 
     const JsonNode* child = node->find(name);
     if (child == nullptr) {
       const std::string_view missing = key.substr(static_cast<size_t>(name.data() - key.data()));
-      return document.file().encode(
-          with_last_child(document, *node, nested(missing, "[" + json_string(value) + "]")));
+      return document.file().encode(with_last_child(
+          document, *node, nested(missing, "[" + json::quote(json::require_utf8(value)) + "]")));
     }
     node = child;
   }
   if (node->type != JsonNode::Type::array) throw Error(document.where(node->begin) + ": expected a list");
   const bool listed = std::any_of(node->children.begin(), node->children.end(),
                                   [&](const JsonNode& entry) { return entry.text == value; });
-  return document.file().encode(listed ? document.text()
-                                       : with_last_child(document, *node, json_string(value)));
+  return document.file().encode(
+      listed ? document.text() : with_last_child(document, *node, json::quote(json::require_utf8(value))));
 }
 
 }  // namespace cordon

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/json/writer.hpp"
 #include "base/text.hpp"
 
 namespace cordon {
@@ -86,7 +87,7 @@ std::vector<bool> mark_elements(const ConfigDocument& document, const JsonNode& 
 
 std::string string_literal(std::string_view word) {
   std::string literal;
-  for (const char c : json_string(word))
+  for (const char c : json::quote(json::require_utf8(word)))
     literal += c == '\x7f' ? "\\u007f" : std::string{c};  // TOML forbids a raw DEL.
   return literal;
 }

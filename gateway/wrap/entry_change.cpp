@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "base/error.hpp"
+#include "base/json/writer.hpp"
 #include "base/path.hpp"
 #include "base/search_path.hpp"
 #include "base/text.hpp"
@@ -63,7 +64,7 @@ bool had_empty_args(const std::vector<CordonOption>& options) {
 EntryChange review_wrapped(const std::vector<std::string>& words, const EntryVariables& variables) {
   EntryChange change = EntryChange::none(Status::unchanged, "Cordon is in front of it already");
   if (words[0].starts_with('/') && !contains(words[0], "$") && !is_executable_file(words[0]))
-    change.notes.push_back(json_string(words[0]) + " is not there; unwrap and wrap again to renew the path");
+    change.notes.push_back(json::quote(words[0]) + " is not there; unwrap and wrap again to renew the path");
   std::vector<std::string> missing;
   for (const std::string& name : variables.names) {
     if (std::ranges::count(words, name) + std::ranges::count(words, "--env=" + name) == 0)

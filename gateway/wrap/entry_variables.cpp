@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/json/writer.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "profiles/clients.hpp"
@@ -84,7 +85,7 @@ void add_variable(EntryVariables& variables, const std::string& name) {
   // `--env` takes a glob, and clients expand "$" in arguments.
   if (name.empty() || name.find_first_of("*?[\\=$") != npos || name.find('\0') != npos) {
     variables.notes.push_back("--env cannot name the variable " +
-                              json_string(name.substr(0, name.find('='))));
+                              json::quote(name.substr(0, name.find('='))));
     return;
   }
   if (std::ranges::count(variables.names, name) != 0) return;
@@ -119,7 +120,7 @@ EntryVariables variables_of(const ServerEntry& entry, const std::string& config_
       for (const std::string& name : read_env_file(file->text, config_path, folders))
         add_variable(variables, name);
     } catch (const Error& error) {
-      variables.notes.push_back("cannot read the " + std::string(key) + " " + json_string(file->text) + ": " +
+      variables.notes.push_back("cannot read the " + std::string(key) + " " + json::quote(file->text) + ": " +
                                 error.what() + "; each secret in it needs --env NAME");
     }
   }

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "base/json/writer.hpp"
 #include "base/text.hpp"
 #include "profiles/clients.hpp"
 
@@ -36,7 +37,7 @@ ServerEntry read_entry(const ConfigDocument& document, const JsonNode& node, con
   if (!entry.why_not_local.empty()) return entry;
   entry.command = node.find("command");
   entry.args = node.find("args");
-  const std::string of_server = " of " + json_string(node.key);
+  const std::string of_server = " of " + json::quote(node.key);
   if (entry.command->type != Type::string || entry.command->text.empty())
     document.reject(*entry.command, "the command" + of_server + " must be a string that names a program");
   if (const JsonNode* env = node.find("env"); env && env->type != Type::object && env->type != Type::null)

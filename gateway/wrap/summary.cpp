@@ -1,12 +1,13 @@
 #include "gateway/wrap/summary.hpp"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <string_view>
+
+#include "base/json/writer.hpp"
 
 namespace cordon {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using Status = EntryChange::Status;
 
 std::string status_word(Status status, const std::string& verb) {
@@ -34,13 +35,21 @@ std::string text_of(const ConfigChange::Server& server, const WrapSummary& summa
   return text;
 }
 
-Json json_of(const ConfigChange::Server& server, const std::string& verb) {
-  Json json{
-      {"name", server.name}, {"line", server.line}, {"status", status_word(server.change.status, verb)}};
-  if (!server.project.empty()) json["project"] = server.project;
-  if (!server.change.reason.empty()) json["reason"] = server.change.reason;
-  json["notes"] = server.change.notes;
-  return json;
+json::Value json_of(const ConfigChange& config, const WrapSummary& summary) {
+  std::vector<json::Value> servers;
+  servers.reserve(config.servers.size());
+  for (const ConfigChange::Server& server : config.servers) {
+    servers.push_back(json::object({{"name", server.name},
+                                    {"line", server.line},
+                                    {"status", status_word(server.change.status, summary.verb)},
+                                    {"project", json::unless_empty(server.project)},
+                                    {"reason", json::unless_empty(server.change.reason)},
+                                    {"notes", server.change.notes}}));
+  }
+  return json::object({{"path", config.path},
+                       {"changed", config.changes_file()},
+                       {"servers", json::array(servers)},
+                       {"diff", summary.is_dry_run ? json::Value(config.diff) : json::Value()}});
 }
 
 }  // namespace
@@ -64,16 +73,12 @@ std::string WrapSummary::others_text() const {
 }
 
 std::string WrapSummary::json() const {
-  Json files = Json::array();
-  for (const ConfigChange& config : configs) {
-    Json file{{"path", config.path}, {"changed", config.changes_file()}, {"servers", Json::array()}};
-    for (const ConfigChange::Server& server : config.servers)
-      file["servers"].push_back(json_of(server, verb));
-    if (is_dry_run) file["diff"] = config.diff;
-    files.push_back(file);
-  }
-  const Json all{{"dryRun", is_dry_run}, {"files", files}, {"homeWideConfigs", others}};
-  return all.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  std::vector<json::Value> files;
+  files.reserve(configs.size());
+  for (const ConfigChange& config : configs) files.push_back(json_of(config, *this));
+  return json::object({{"dryRun", is_dry_run}, {"files", json::array(files)}, {"homeWideConfigs", others}})
+             .indented() +
+         "\n";
 }
 
 }  // namespace cordon
