@@ -29,7 +29,7 @@ int run_command(const std::vector<std::string>& words) {
   std::optional<Error> failure;
   try {
     options.parse(words);
-    if (options.control_fd) check_control_fd(*options.control_fd);
+    if (options.control_fd) require_control_fd(*options.control_fd);
   } catch (const Error& error) {
     failure = error;
   }

@@ -5,35 +5,39 @@
 #include "base/search_path.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
+#include "profiles/keys.hpp"
 #include "profiles/secrets.hpp"
+#include "profiles/variables.hpp"
 
 namespace cordon {
 namespace {
 
-FilesystemPolicy filesystem_policy(const Profile& profile) {
+FilesystemPolicy filesystem_policy(const Settings& settings) {
+  const Settings::Filesystem& rules = settings.filesystem;
   FilesystemPolicy files;
-  files.deny_read = profile.list("filesystem.denyRead");
-  files.allow_read = profile.list("filesystem.allowRead");
-  files.allow_write = profile.list("filesystem.allowWrite");
-  files.deny_write = profile.list("filesystem.denyWrite");
-  files.allow_protected = profile.list("filesystem.allowProtected");
-  if (profile.flag("filesystem.allowGitConfig")) files.allow_protected.emplace_back(".git/config");
-  files.private_tmp = profile.flag("filesystem.privateTmp");
-  files.search_depth =
-      static_cast<int>(profile.number("mandatoryDenySearchDepth").value_or(files.search_depth));
-  for (const Setting& setting : profile.settings) {
-    // The server must never learn the parent proxy's password.
-    const bool has_password =
-        setting.key.starts_with("network.parentProxy.http") && contains(setting.value, "@");
-    if (has_password && trace_path(setting.origin).type == FileType::other)
-      files.deny_read.push_back(setting.origin);
+  files.deny_read = rules.deny_read.values();
+  files.allow_read = rules.allow_read.values();
+  files.allow_write = rules.allow_write.values();
+  files.deny_write = rules.deny_write.values();
+  files.allow_protected = rules.allow_protected.values();
+  if (rules.allow_git_config.value_or(false)) files.allow_protected.emplace_back(".git/config");
+  files.private_tmp = rules.private_tmp.value_or(false);
+  if (const auto depth = settings.search_depth.get()) files.search_depth = static_cast<int>(*depth);
+  // The server must never learn a parent proxy's password, not even one that a later layer overrides.
+  for (const Settings::Text* urls :
+       {&settings.network.parent_proxy.http, &settings.network.parent_proxy.https}) {
+    for (const auto& url : urls->entries) {
+      if (contains(url.value, "@") && url.origin.layer == Origin::Layer::file &&
+          trace_path(url.origin.name).type == FileType::other)
+        files.deny_read.push_back(url.origin.name);
+    }
   }
   return files;
 }
 
-ParentProxy parent_proxy(const Profile& profile, const Environment& environment) {
-  const auto http = profile.text("network.parentProxy.http");
-  const auto https = profile.text("network.parentProxy.https");
+ParentProxy parent_proxy(const Settings::ParentProxy& rules, const Environment& environment) {
+  const auto http = rules.http.get();
+  const auto https = rules.https.get();
   ParentProxy proxy;
   if (http) proxy.for_http = ProxyServer::parse(*http);
   if (https) proxy.for_tunnels = ProxyServer::parse(*https);
@@ -43,23 +47,25 @@ ParentProxy parent_proxy(const Profile& profile, const Environment& environment)
   } catch (const Error& error) {
     proxy.unusable = error.what();  // It matters only once a connection is allowed.
   }
-  proxy.no_proxy = profile.text("network.parentProxy.noProxy").value_or(proxy.no_proxy);
+  proxy.no_proxy = rules.no_proxy.value_or(proxy.no_proxy);
   return proxy;
 }
 
-NetworkPolicy network_policy(const Profile& profile, const Environment& environment) {
+NetworkPolicy network_policy(const Settings::Network& rules, const Environment& environment) {
   NetworkPolicy network;
-  network.hosts = host_lists(profile, true);
-  for (const std::string& range : profile.list("network.deniedResolvedAddresses"))
+  network.hosts = {.allowed = host_patterns(rules.allowed_domains),
+                   .denied = host_patterns(rules.denied_domains)};
+  for (HostPattern& host : host_patterns(rules.startup_domains))
+    network.hosts.allowed.push_back(std::move(host));
+  for (const std::string& range : rules.denied_resolved_addresses.values())
     network.denied_addresses.push_back(AddressRange::parse(range));
-  for (const std::string& port : profile.list("network.publishPorts")) {
-    network.publish_ports.push_back(static_cast<std::uint16_t>(std::stoi(port)));
-  }
-  network.proxy_variables = profile.flag("network.proxyVariables", true);
-  network.parent_proxy = parent_proxy(profile, environment);
-  if (const auto port = profile.number("network.httpProxyPort"))
+  for (const std::uint64_t port : rules.publish_ports.values())
+    network.publish_ports.push_back(static_cast<std::uint16_t>(port));
+  network.proxy_variables = rules.proxy_variables.value_or(true);
+  network.parent_proxy = parent_proxy(rules.parent_proxy, environment);
+  if (const auto port = rules.http_proxy_port.get())
     network.http_proxy_port = static_cast<std::uint16_t>(*port);
-  if (const auto port = profile.number("network.socksProxyPort"))
+  if (const auto port = rules.socks_proxy_port.get())
     network.socks_proxy_port = static_cast<std::uint16_t>(*port);
   return network;
 }
@@ -76,20 +82,15 @@ std::vector<std::string> own_files(const Folders& folders, std::vector<std::stri
 
 }  // namespace
 
-HostLists host_lists(const Profile& profile, bool with_startup_hosts) {
-  HostLists hosts;
-  for (const Setting& setting : profile.settings) {
-    if (setting.key == "network.deniedDomains") hosts.denied.push_back(HostPattern::parse(setting.value));
-    if (setting.key == "network.allowedDomains" ||
-        (with_startup_hosts && setting.key == "network.startupDomains")) {
-      hosts.allowed.push_back(HostPattern::parse(setting.value));
-    }
-  }
-  return hosts;
+std::vector<HostPattern> host_patterns(const Settings::List& hosts) {
+  std::vector<HostPattern> patterns;
+  patterns.reserve(hosts.entries.size());
+  for (const auto& host : hosts.entries) patterns.push_back(HostPattern::parse(host.value));
+  return patterns;
 }
 
 Config configure(const PolicyChoice& choice, const std::vector<std::string>& words,
-                 const Environment& environment, const Variables::RegistryLookup& registries) {
+                 const Environment& environment) {
   Config config;
   const Folders& folders = config.folders = Folders::find(environment);
   config.invocation = identify(words, value_of(environment, "PATH", kDefaultSearchPath), folders.working);
@@ -99,37 +100,39 @@ Config configure(const PolicyChoice& choice, const std::vector<std::string>& wor
   Layers layers(folders);
   layers.add_all(choice, config.invocation, config.server);
   if (!choice.settings_file.empty()) config.settings_file = layers.files.front();
-  Variables variables(folders, environment, config.invocation, config.server, registries);
-  const Profile& profile = config.profile = variables.expand(layers.merged);
+  Variables variables(folders, environment, config.invocation, config.server);
+  const Settings& settings = config.settings = variables.expand(layers.merged);
   config.notices.assign(variables.notices.begin(), variables.notices.end());
-  for (const std::string& grant : profile.list("filesystem.allowWrite")) {
-    // The grant is the user's own, but where a client starts a server is not.
+  for (const std::string& grant : settings.filesystem.allow_write.values()) {
+    // The user wrote the grant, but the client chose the working directory that it is relative to.
     if (grant.starts_with('.') && folders.spans_home(join_path(folders.working, grant))) {
-      config.notices.push_back("filesystem.allowWrite: " + grant +
-                               " takes in the whole home folder, because the command was started in " +
-                               folders.working);
+      config.notices.push_back(
+          std::string(key_of(settings, settings.filesystem.allow_write).name) + ": " + grant +
+          " takes in the whole home folder, because the command was started in " + folders.working);
     }
   }
 
   Policy& policy = config.policy;
   policy.working_directory = folders.working;
   policy.home = folders.home;
-  policy.filesystem = filesystem_policy(profile);
+  policy.filesystem = filesystem_policy(settings);
   policy.filesystem.own_files = own_files(folders, layers.files);
   policy.filesystem.turn_file = folders.state + "/turns";
   policy.filesystem.kept_folders.assign(variables.kept_folders.begin(), variables.kept_folders.end());
   std::erase_if(policy.filesystem.allow_write, [&](const std::string& path) {
     return is_within_any(normal_path(path), policy.filesystem.kept_folders);
   });
-  policy.sockets = {profile.list("network.allowUnixSockets"), profile.flag("network.allowAllUnixSockets")};
-  policy.network = network_policy(profile, environment);
-  policy.limits = {profile.number("limits.memoryMiB"), profile.number("limits.processes"),
-                   profile.number("limits.openFiles")};
-  policy.enable_weaker_nested_sandbox = profile.flag("enableWeakerNestedSandbox");
-  policy.allow_nested_user_namespaces = profile.flag("allowNestedUserNamespaces");
+  policy.sockets = {.allow = settings.network.allow_unix_sockets.values(),
+                    .allow_all = settings.network.allow_all_unix_sockets.value_or(false)};
+  policy.network = network_policy(settings.network, environment);
+  policy.limits = {.memory_mib = settings.limits.memory_mib.get(),
+                   .processes = settings.limits.processes.get(),
+                   .open_files = settings.limits.open_files.get()};
+  policy.enable_weaker_nested_sandbox = settings.enable_weaker_nested_sandbox.value_or(false);
+  policy.allow_nested_user_namespaces = settings.allow_nested_user_namespaces.value_or(false);
 
   config.environment = environment;
-  config.withheld = filter_environment(profile, config.environment);
+  config.withheld = filter_environment(settings.env, config.environment);
   return config;
 }
 

@@ -3,9 +3,10 @@
 #include <string>
 #include <vector>
 
+#include "base/environment.hpp"
 #include "cordon/policy.hpp"
 #include "profiles/layers.hpp"
-#include "profiles/variables.hpp"
+#include "profiles/settings.hpp"
 
 namespace cordon {
 
@@ -17,9 +18,10 @@ struct Config {
   /// Absolute; empty without `--settings`.
   std::string settings_file;
   /// All layers, with their variables expanded.
-  Profile profile;
+  Settings settings;
   /// Its allowed hosts include `network.startupDomains`.
   Policy policy;
+  /// The server's environment, and the names of the variables that were removed from it.
   Environment environment;
   std::vector<std::string> withheld;
   std::vector<std::string> notices;
@@ -30,10 +32,12 @@ struct Config {
   }
 };
 
-/// Reads files but changes none. `words` is the command, or the words of its shell string. Throws an Error.
+/// Writes only to Cordon's own cache. `words` is the command, or the words of its shell string. Throws an
+/// Error.
 Config configure(const PolicyChoice& choice, const std::vector<std::string>& words,
-                 const Environment& environment, const Variables::RegistryLookup& registries);
+                 const Environment& environment);
 
-HostLists host_lists(const Profile& profile, bool with_startup_hosts);
+/// Throws an Error for an entry that still has a variable in it.
+std::vector<HostPattern> host_patterns(const Settings::List& hosts);
 
 }  // namespace cordon

@@ -1,37 +1,58 @@
 #pragma once
 
+// Grants: the entries that `cordon allow`, `cordon learn` and the user's answers add to a profile.
+
 #include <array>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "profiles/profile.hpp"
+#include "profiles/keys.hpp"
+#include "profiles/settings.hpp"
 
 namespace cordon {
 
-/// What `cordon allow` can add.
-struct GrantKind {
+enum class GrantKind { host, read, write, socket, variable };
+
+struct GrantOption {
+  GrantKind kind;
+  /// The option of `cordon allow`, and what its help calls the value.
   std::string_view flag;
   std::string_view value_name;
-  std::string_view key;
+  bool takes_path;
+  /// The list that it adds to.
+  Member<std::string> list;
+
+  const Key& key() const;
 };
 
-inline constexpr std::array<GrantKind, 5> kGrantKinds{{
-    {"--host", "HOST", "network.allowedDomains"},
-    {"--read", "PATH", "filesystem.allowRead"},
-    {"--write", "PATH", "filesystem.allowWrite"},
-    {"--socket", "PATH", "network.allowUnixSockets"},
-    {"--env", "VAR", "env.allow"},
-}};
+/// One row for each `GrantKind`, in the same order.
+extern const std::array<GrantOption, 5> kGrantOptions;
+
+struct ProfileGrant {
+  GrantKind kind;
+  std::string value;
+
+  const GrantOption& option() const { return kGrantOptions.at(static_cast<size_t>(kind)); }
+  /// Throws an Error that starts with `source` if a profile could not hold the value.
+  void require_valid(std::string_view source) const;
+  /// Adds it without a check.
+  void add_to(Settings& settings, const Origin& origin) const;
+};
+using ProfileGrants = std::vector<ProfileGrant>;
 
 /// A rule that names just this path, whatever wildcards its names hold.
 std::string literal_rule(std::string_view path);
 
-/// Whether an entry of `profile`, as it is written, makes `grant` needless.
-bool has_grant(const Profile& profile, const Setting& grant, std::string_view home);
+/// Whether an entry of `settings`, as it is written, makes `grant` needless.
+bool has_grant(const Settings& settings, const ProfileGrant& grant, std::string_view home);
 
-/// The bytes of a profile with `grants` added to its lists. Throws an Error if it was not valid.
-std::string with_grants(std::string bytes, const std::string& name, const Profile& grants);
-/// Adds `grants` to a file, in one step, and safely beside others that do the same.
-void save_grants(const std::string& path, const Profile& grants, bool may_create);
+/// The text of a new profile file.
+inline constexpr const char* kEmptyProfile = "{\n}\n";
+
+/// The bytes of the profile at `path` with `grants` added to its lists. Throws an Error if it was not valid.
+std::string with_grants(std::string bytes, const std::string& path, const ProfileGrants& grants);
+/// Adds `grants` to a file atomically, under a lock against other processes that do the same.
+void save_grants(const std::string& path, const ProfileGrants& grants, bool may_create);
 
 }  // namespace cordon

@@ -17,38 +17,6 @@ namespace {
 
 using Words = std::span<const std::string>;
 
-struct Launcher {
-  std::string_view profile;
-  /// The words that start it.
-  std::string_view words;
-  /// Options that name the package, and other options that take a value.
-  std::string_view package_options;
-  std::string_view value_options;
-  bool is_python = false;
-};
-
-constexpr std::string_view kNpmValues =
-    "-c --call --registry --cache --prefix --userconfig --loglevel -w --workspace --node-options --before";
-constexpr std::string_view kUvValues =
-    "-w --with --with-editable --with-requirements -c --constraints --overrides -p --python --index "
-    "--default-index -i --index-url "
-    "--extra-index-url -f --find-links --index-strategy --env-file --directory --project --cache-dir "
-    "--config-file "
-    "--refresh-package -P --upgrade-package --reinstall-package --prerelease --resolution --exclude-newer "
-    "--link-mode --color";
-constexpr std::array<Launcher, 10> kLaunchers{{
-    {"npx", "npx", "-p --package", kNpmValues},
-    {"npx", "npm exec", "--package", kNpmValues},
-    {"npx", "npm x", "--package", kNpmValues},
-    {"pnpm-dlx", "pnpm dlx", "--package", "--registry --reporter --allow-build -C --dir"},
-    {"pnpm-dlx", "pnpx", "--package", "--registry --reporter --allow-build"},
-    {"bunx", "bunx", "-p --package", "--registry"},
-    {"bunx", "bun x", "-p --package", "--registry"},
-    {"uvx", "uvx", "--from", kUvValues, true},
-    {"uvx", "uv tool run", "--from", kUvValues, true},
-    {"pipx", "pipx run", "--spec", "--python --index-url -i --pip-args --with", true},
-}};
-
 bool is_one_of(std::string_view word, std::string_view list) {
   const auto words = split(list, " ");
   return std::find(words.begin(), words.end(), word) != words.end();
@@ -61,7 +29,8 @@ bool is_made_of(std::string_view text, std::string_view punctuation) {
 }
 
 /// Empty for a path, a URL or an alias, which may hold any code under a known name.
-std::string package_in(std::string_view spec, bool is_python) {
+std::string package_in(std::string_view spec, Ecosystem ecosystem) {
+  const bool is_python = ecosystem == Ecosystem::python;
   if (contains(spec, ":") || spec.starts_with('.') || spec.ends_with(".tgz") || spec.ends_with(".whl"))
     return {};
   const size_t end = std::min(is_python ? spec.find_first_of("@=<>!~[ ") : spec.find('@', 1), spec.size());
@@ -77,42 +46,13 @@ std::string package_in(std::string_view spec, bool is_python) {
   return to_lower(name);
 }
 
-/// The words after the launcher's own, or nothing if `command` starts another way. Options may stand between.
-std::optional<std::vector<std::string>> after_words(Words command, std::string_view launcher) {
-  const auto words = split(launcher, " ");
-  if (name_of(command[0]) != words[0]) return std::nullopt;
-  std::vector<std::string> rest;
-  size_t matched = 1;
-  for (const std::string& word : command.subspan(1)) {
-    if (matched == words.size() || word.starts_with('-')) {
-      rest.push_back(word);
-    } else if (word != words[matched++]) {
-      return std::nullopt;
-    }
-  }
-  return matched == words.size() ? std::optional(rest) : std::nullopt;
-}
-
-Invocation through_launcher(const Launcher& launcher, Words words, const std::string& working_directory) {
+Invocation through_launcher(LauncherCommand command, const std::string& working_directory) {
   Invocation invocation;
-  std::vector<std::string> specs;
-  size_t at = 0;
-  for (; at < words.size() && words[at].starts_with('-'); ++at) {
-    std::string option = words[at];
-    const bool takes_value =
-        is_one_of(option, launcher.package_options) || is_one_of(option, launcher.value_options);
-    if (takes_value && at + 1 < words.size()) option += "=" + words[++at];
-    const size_t equals = option.find('=');
-    if (equals != npos && is_one_of(option.substr(0, equals), launcher.package_options))
-      specs.push_back(option.substr(equals + 1));
-    invocation.launcher_options.push_back(std::move(option));
-  }
-  if (specs.empty() && at < words.size()) specs.push_back(words[at]);
-  invocation.launcher = launcher.profile;
-  if (at < words.size())
-    invocation.arguments.assign(words.begin() + static_cast<std::ptrdiff_t>(at) + 1, words.end());
-  const std::string spec = specs.empty() ? std::string(launcher.profile) : specs.back();
-  if (!specs.empty()) invocation.package = package_in(spec, launcher.is_python);
+  invocation.launcher = command.launcher;
+  invocation.launcher_options = std::move(command.options);
+  invocation.arguments = std::move(command.arguments);
+  const std::string spec = command.package_spec.value_or(std::string(profile_name(command.launcher)));
+  if (command.package_spec) invocation.package = package_in(spec, ecosystem_of(command.launcher));
   if (spec.starts_with('.') || spec.starts_with('/'))
     invocation.script = trace_path(join_path(working_directory, spec)).real;
   invocation.name = !invocation.package.empty()
@@ -127,10 +67,11 @@ std::string installed_package(const std::string& path) {
   if (at == npos) return {};
   const Components names = components_of(std::string_view(path).substr(at + kFolder.size()));
   const size_t count = !names.empty() && names[0].starts_with('@') ? 2 : 1;
-  return names.size() > count ? package_in(path_of(names, count).substr(1), false) : "";
+  return names.size() > count ? package_in(path_of(names, count).substr(1), Ecosystem::npm) : "";
 }
 
-Invocation direct(Words command, std::string_view search_path, const std::string& working_directory) {
+Invocation without_launcher(Words command, std::string_view search_path,
+                            const std::string& working_directory) {
   Invocation invocation;
   invocation.script =
       trace_path(
@@ -141,7 +82,7 @@ Invocation direct(Words command, std::string_view search_path, const std::string
   for (size_t i = 1; i < command.size() && first_argument == 1 && is_interpreter(name_of(command[0])); ++i) {
     if (is_one_of(command[i], "-c -e --eval")) break;
     if (command[i] == "-m" && i + 1 < command.size()) {
-      invocation.package = package_in(command[i + 1], true);
+      invocation.package = package_in(command[i + 1], Ecosystem::python);
       first_argument = i + 2;
     } else if (is_one_of(command[i], "-r --require --import --loader --env-file")) {
       ++i;
@@ -179,10 +120,8 @@ Invocation identify(const std::vector<std::string>& command, std::string_view se
         std::find_if(words.begin() + 1, words.end(), [](const auto& word) { return !contains(word, "="); });
     if (program != words.end() && !program->starts_with('-')) words = {program, words.end()};
   }
-  for (const Launcher& launcher : kLaunchers) {
-    const auto rest = after_words(words, launcher.words);
-    if (!rest) continue;
-    Invocation invocation = through_launcher(launcher, *rest, working_directory);
+  if (auto launched = parse_launcher_command(words)) {
+    Invocation invocation = through_launcher(std::move(*launched), working_directory);
     invocation.launcher_program = words[0];
     for (const std::string& word : Words(command).first(command.size() - words.size())) {
       if (const size_t equals = word.find('='); equals != npos)
@@ -190,7 +129,7 @@ Invocation identify(const std::vector<std::string>& command, std::string_view se
     }
     return invocation;
   }
-  Invocation invocation = direct(words, search_path, working_directory);
+  Invocation invocation = without_launcher(words, search_path, working_directory);
   const bool starts_container =
       std::any_of(words.begin(), words.end(), [](const auto& word) { return is_one_of(word, "run exec"); });
   if (is_one_of(name_of(words[0]), "docker podman nerdctl") && starts_container)
@@ -198,7 +137,7 @@ Invocation identify(const std::vector<std::string>& command, std::string_view se
   return invocation;
 }
 
-void refuse_container(const Invocation& invocation) {
+void require_no_container(const Invocation& invocation) {
   const std::string& engine = invocation.container_engine;
   if (engine.empty()) return;
   throw Error(

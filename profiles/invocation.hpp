@@ -1,17 +1,18 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/environment.hpp"
+#include "profiles/launchers/launcher.hpp"
 
 namespace cordon {
 
 /// What a command line says about the server that it starts.
 struct Invocation {
-  /// The shipped profile of the launcher: "npx", "pnpm-dlx", "bunx", "uvx" or "pipx". Empty for none.
-  std::string launcher;
+  std::optional<Launcher> launcher;
   /// The launcher's program as the command names it, and its own options, a value joined to its name by "=".
   std::string launcher_program;
   std::vector<std::string> launcher_options;
@@ -33,7 +34,7 @@ Invocation identify(const std::vector<std::string>& command, std::string_view se
                     const std::string& working_directory);
 
 /// Throws an Error that says why, if the server would run in a container and so outside the sandbox.
-void refuse_container(const Invocation& invocation);
+void require_no_container(const Invocation& invocation);
 
 /// A last path component and a short hash of the whole. It is the same in every release.
 std::string hashed_name(std::string_view identity);

@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <stdexcept>
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/json/writer.hpp"
 #include "base/text.hpp"
+#include "profiles/variables.hpp"
 #include "sandbox/policy/parent_proxy.hpp"
 #include "sandbox/policy/path_pattern.hpp"
 #include "sandbox/policy/protected_names.hpp"
@@ -14,135 +17,167 @@
 namespace cordon {
 namespace {
 
-using enum Key::Shape;
-
-void check_host(std::string_view value) {
-  HostPattern::parse(value);
+template <typename Parsed>
+void require_parsable(std::string_view text) {
+  Parsed::parse(text);
 }
 
-void check_range(std::string_view value) {
-  AddressRange::parse(value);
-}
-
-void check_proxy(std::string_view value) {
-  ProxyServer::parse(value);
-}
-
-void check_variable_name(std::string_view value) {
-  if (value.empty() || contains(value, "="))
+void require_variable_name(std::string_view text) {
+  if (text.empty() || contains(text, "="))
     throw Error("give a variable's name alone, or a glob such as \"AWS_*\"");
 }
 
-void check_pin_mode(std::string_view value) {
-  if (value != "off" && value != "warn" && value != "enforce")
-    throw Error(R"(expected "off", "warn" or "enforce")");
+void require_deny(std::string_view text) {
+  if (text != "deny") throw Error(R"(Cordon has only "deny": what no rule grants is refused)");
 }
 
-void check_default(std::string_view value) {
-  if (value != "deny") throw Error(R"(Cordon has only "deny": what no rule grants is refused)");
+/// Binds a name to the field at `path`, whose type gives the shape.
+template <auto... path>
+constexpr Key row(std::string_view name, KeyTraits traits = {}) {
+  return {.name = name, .shape = FieldAt<path...>::kShape, .member = kMember<path...>, .traits = traits};
 }
 
-constexpr Key ranged(std::string_view name, std::uint64_t least, std::uint64_t most,
-                     Key::Shape shape = number) {
-  return {name, shape, nullptr, least, most};
+constexpr KeyTraits denying(KeyTraits traits) {
+  traits.denies = true;
+  return traits;
 }
 
-constexpr auto kKeys = std::to_array<Key>({
-    {"$schema", text},
-    ranged("formatVersion", 1, 1),
-    {"description", text},
-    {"extends", text_or_list},
-    {"match", text_or_list},
-    {"ignoreViolations", list_map},
-    ranged("mandatoryDenySearchDepth", 1, 10),
-    {"enableWeakerNestedSandbox", flag},
-    {"enableWeakerNetworkIsolation", flag},
-    {"allowNestedUserNamespaces", flag},
+constexpr auto kPinModes = std::to_array<std::string_view>({"off", "warn", "enforce"});
+constexpr auto kOnlyDeny = std::to_array<std::string_view>({"deny"});
+
+consteval auto make_key_table() {
+  using enum Shape;
+  using enum KeyTraits::Variables;
+  using enum KeyTraits::Listing;
+  using S = Settings;
+  using Files = Settings::Filesystem;
+  using Net = Settings::Network;
+  using Proxy = Settings::ParentProxy;
+
+  constexpr KeyTraits kAboutProfile{.listing = omitted};
+  constexpr KeyTraits kPath{.require_valid = check_path_rule, .variables = expanded_as_path};
+  constexpr KeyTraits kHost{.require_valid = require_parsable<HostPattern>, .variables = expanded};
+  constexpr KeyTraits kPort{.least = 1, .most = UINT16_MAX};
+  constexpr KeyTraits kProxyUrl{.require_valid = require_parsable<ProxyServer>, .listing = proxy_location};
+  constexpr KeyTraits kVariableName{.require_valid = require_variable_name};
+
+  // clang-format off
+  return std::to_array<Key>({
+    row<&S::schema>("$schema", kAboutProfile),
+    row<&S::format_version>("formatVersion",
+        {.least = 1, .most = 1, .if_too_large = "this file is for a later release of Cordon"}),
+    row<&S::description>("description", kAboutProfile),
+    row<&S::extends>("extends", kAboutProfile),
+    row<&S::match>("match", kAboutProfile),
+    row<&S::ignore_violations>("ignoreViolations", {.variables = expanded}),
+    row<&S::search_depth>("mandatoryDenySearchDepth", {.least = 1, .most = 10}),
+    row<&S::enable_weaker_nested_sandbox>("enableWeakerNestedSandbox"),
+    row<&S::enable_weaker_network_isolation>("enableWeakerNetworkIsolation"),
+    row<&S::allow_nested_user_namespaces>("allowNestedUserNamespaces"),
 
     {"filesystem", section},
-    {"filesystem.denyRead", path_list, check_path_rule},
-    {"filesystem.allowRead", path_list, check_path_rule},
-    {"filesystem.allowWrite", path_list, check_path_rule},
-    {"filesystem.denyWrite", path_list, check_path_rule},
-    {"filesystem.allowProtected", list, check_allow_protected},
-    {"filesystem.allowGitConfig", flag},
-    {"filesystem.privateTmp", flag},
+    row<&S::filesystem, &Files::deny_read>("filesystem.denyRead", denying(kPath)),
+    row<&S::filesystem, &Files::allow_read>("filesystem.allowRead", kPath),
+    row<&S::filesystem, &Files::allow_write>("filesystem.allowWrite", kPath),
+    row<&S::filesystem, &Files::deny_write>("filesystem.denyWrite", denying(kPath)),
+    row<&S::filesystem, &Files::allow_protected>("filesystem.allowProtected",
+        {.require_valid = check_allow_protected, .variables = expanded_as_path}),
+    row<&S::filesystem, &Files::allow_git_config>("filesystem.allowGitConfig"),
+    row<&S::filesystem, &Files::private_tmp>("filesystem.privateTmp"),
 
     {"network", section},
-    {"network.allowedDomains", list, check_host},
-    {"network.deniedDomains", list, check_host},
-    {"network.startupDomains", list, check_host},
-    {"network.deniedResolvedAddresses", list, check_range},
-    {"network.allowUnixSockets", list, check_path_rule},
-    {"network.allowAllUnixSockets", flag},
-    {"network.allowLocalBinding", flag},
-    {"network.proxyVariables", flag},
-    {"network.ask", flag},
-    ranged("network.publishPorts", 1, UINT16_MAX, number_list),
-    ranged("network.httpProxyPort", 1, UINT16_MAX),
-    ranged("network.socksProxyPort", 1, UINT16_MAX),
+    row<&S::network, &Net::allowed_domains>("network.allowedDomains", kHost),
+    row<&S::network, &Net::denied_domains>("network.deniedDomains", denying(kHost)),
+    row<&S::network, &Net::startup_domains>("network.startupDomains", kHost),
+    row<&S::network, &Net::denied_resolved_addresses>("network.deniedResolvedAddresses",
+        {.require_valid = require_parsable<AddressRange>}),
+    row<&S::network, &Net::allow_unix_sockets>("network.allowUnixSockets",
+        {.require_valid = check_path_rule, .variables = expanded}),
+    row<&S::network, &Net::allow_all_unix_sockets>("network.allowAllUnixSockets"),
+    row<&S::network, &Net::allow_local_binding>("network.allowLocalBinding"),
+    row<&S::network, &Net::proxy_variables>("network.proxyVariables"),
+    row<&S::network, &Net::ask>("network.ask"),
+    row<&S::network, &Net::publish_ports>("network.publishPorts", kPort),
+    row<&S::network, &Net::http_proxy_port>("network.httpProxyPort", kPort),
+    row<&S::network, &Net::socks_proxy_port>("network.socksProxyPort", kPort),
     {"network.parentProxy", section},
-    {"network.parentProxy.http", text, check_proxy},
-    {"network.parentProxy.https", text, check_proxy},
-    {"network.parentProxy.noProxy", text},
+    row<&S::network, &Net::parent_proxy, &Proxy::http>("network.parentProxy.http", kProxyUrl),
+    row<&S::network, &Net::parent_proxy, &Proxy::https>("network.parentProxy.https", kProxyUrl),
+    row<&S::network, &Net::parent_proxy, &Proxy::no_proxy>("network.parentProxy.noProxy"),
 
     {"env", section},
-    {"env.allow", list, check_variable_name},
-    {"env.deny", list, check_variable_name},
-    {"env.set", text_map},
+    row<&S::env, &S::Env::allow>("env.allow", kVariableName),
+    row<&S::env, &S::Env::deny>("env.deny", kVariableName),
+    row<&S::env, &S::Env::set>("env.set",
+        {.variables = expanded, .may_be_secret = true, .listing = hidden_if_from_file}),
 
     {"tools", section},
-    {"tools.allow", list},
-    {"tools.deny", list},
-    {"tools.ask", list},
-    {"tools.pin", text, check_pin_mode},
+    row<&S::tools, &S::Tools::allow>("tools.allow"),
+    row<&S::tools, &S::Tools::deny>("tools.deny"),
+    row<&S::tools, &S::Tools::ask>("tools.ask"),
+    row<&S::tools, &S::Tools::pin>("tools.pin", {.choices = kPinModes}),
 
     {"restart", section},
-    ranged("restart.max", 0, 1'000'000),
+    row<&S::restart, &S::Restart::max>("restart.max", {.least = 0, .most = 1'000'000}),
 
     {"limits", section},
-    ranged("limits.callSeconds", 1, 1'000'000),
-    ranged("limits.memoryMiB", 1, std::uint64_t{1} << 24),
-    ranged("limits.processes", 1, 1'000'000),
-    ranged("limits.openFiles", 4, std::uint64_t{1} << 30),
-    ranged("limits.messageBytes", 1, std::uint64_t{1} << 32),
+    row<&S::limits, &S::Limits::call_seconds>("limits.callSeconds", {.least = 1, .most = 1'000'000}),
+    row<&S::limits, &S::Limits::memory_mib>("limits.memoryMiB", {.least = 1, .most = 1ULL << 24}),
+    row<&S::limits, &S::Limits::processes>("limits.processes", {.least = 1, .most = 1'000'000}),
+    row<&S::limits, &S::Limits::open_files>("limits.openFiles", {.least = 4, .most = 1ULL << 30}),
+    row<&S::limits, &S::Limits::message_bytes>("limits.messageBytes", {.least = 1, .most = 1ULL << 32}),
 
-    {"default", text, check_default},
-    {"filesystem.default", text, check_default},
-    {"network.default", text, check_default},
-    {"network.strictAllowlist", flag},
+    // From here on, keys that exist so that srt's settings files can be read.
+    row<&S::default_action>("default", {.require_valid = require_deny, .choices = kOnlyDeny}),
+    row<&S::filesystem, &Files::default_action>("filesystem.default",
+        {.require_valid = require_deny, .choices = kOnlyDeny, .variables = expanded_as_path}),
+    row<&S::network, &Net::default_action>("network.default",
+        {.require_valid = require_deny, .choices = kOnlyDeny}),
+    row<&S::network, &Net::strict_allowlist>("network.strictAllowlist"),
 
-    {"allowAppleEvents", foreign},
-    {"allowPty", foreign},
-    {"bwrapPath", foreign},
-    {"git", foreign},
-    {"javaAgentJarPath", foreign},
-    {"ripgrep", foreign},
-    {"seccomp", foreign},
-    {"socatPath", foreign},
-    {"windows", foreign},
-    {"network.allowMachLookup", foreign},
-    {"network.deniedDomainReasons", foreign},
-    {"network.allowLocalPorts", foreign},
-    {"network.allowPlaintextHeaderSet", foreign},
-    {"network.ambiguousRequestTarget", foreign},
+    {"allowAppleEvents", ignored},
+    {"allowPty", ignored},
+    {"bwrapPath", ignored},
+    {"git", ignored},
+    {"javaAgentJarPath", ignored},
+    {"ripgrep", ignored},
+    {"seccomp", ignored},
+    {"socatPath", ignored},
+    {"windows", ignored},
+    {"network.allowMachLookup", ignored},
+    {"network.deniedDomainReasons", ignored},
+    {"network.allowLocalPorts", ignored},
+    {"network.allowPlaintextHeaderSet", ignored},
+    {"network.ambiguousRequestTarget", ignored},
 
-    {"credentials", lacking},
-    {"filesystem.disabled", lacking},
-    {"network.filterRequest", lacking},
-    {"network.mitmProxy", lacking},
-    {"network.tlsTerminate", lacking},
-    {"network.allowRead", lacking},
-    {"network.allowWrite", lacking},
-    {"network.askRead", lacking},
-    {"network.askWrite", lacking},
-    {"network.denyRead", lacking},
-    {"network.denyWrite", lacking},
-    {"network.ruleCallbacks", lacking},
-    {"network.stripResponseHeaders", lacking},
-    {"network.refuseOpaqueTunnels", lacking},
-    {"network.requireHostMatch", lacking},
-});
+    {"credentials", unsupported},
+    {"filesystem.disabled", unsupported},
+    {"network.filterRequest", unsupported},
+    {"network.mitmProxy", unsupported},
+    {"network.tlsTerminate", unsupported},
+    {"network.allowRead", unsupported},
+    {"network.allowWrite", unsupported},
+    {"network.askRead", unsupported},
+    {"network.askWrite", unsupported},
+    {"network.denyRead", unsupported},
+    {"network.denyWrite", unsupported},
+    {"network.ruleCallbacks", unsupported},
+    {"network.stripResponseHeaders", unsupported},
+    {"network.refuseOpaqueTunnels", unsupported},
+    {"network.requireHostMatch", unsupported},
+  });
+  // clang-format on
+}
+
+constexpr auto kKeys = make_key_table();
+
+void require_choice(std::span<const std::string_view> choices, std::string_view text) {
+  if (choices.empty() || std::ranges::find(choices, text) != choices.end()) return;
+  std::vector<std::string> quoted;
+  for (const std::string_view choice : choices.first(choices.size() - 1))
+    quoted.push_back(json::quote(choice));
+  throw Error("expected " + join(quoted, ", ") + " or " + json::quote(choices.back()));
+}
 
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
@@ -168,6 +203,28 @@ std::string_view section_of(std::string_view name) {
 
 }  // namespace
 
+void Key::require_valid(std::string_view text) const {
+  if (text.find('\0') != npos) throw Error("text cannot hold a NUL character");
+  // The rest is checked once the variables have their values.
+  if (takes_variables() && contains(text, "${")) return require_known_variables(text);
+  if (traits.require_valid != nullptr) traits.require_valid(text);
+  require_choice(traits.choices, text);
+}
+
+void Key::add_text(Settings& settings, Entry<std::string> entry) const {
+  require_valid(entry.value);
+  visit([&]<typename T>(Member<T> field_of) {
+    if constexpr (std::is_same_v<T, std::string>) {
+      settings.add(field_of(settings), std::move(entry));
+    } else if constexpr (std::is_enum_v<T>) {
+      const auto index = std::ranges::find(traits.choices, entry.value) - traits.choices.begin();
+      settings.add(field_of(settings), {.value = static_cast<T>(index), .origin = entry.origin});
+    } else {
+      throw std::logic_error(std::string(name) + " takes no text");
+    }
+  });
+}
+
 std::span<const Key> profile_keys() {
   return kKeys;
 }
@@ -178,6 +235,20 @@ const Key* find_key(std::string_view name) {
   return found == kKeys.end() ? nullptr : found;
 }
 
+template <typename T>
+const Key& key_of(const Settings& settings, const Field<T>& field) {
+  for (const Key& key : kKeys) {
+    const auto* member = std::get_if<Member<T>>(&key.member);
+    if (member != nullptr && &(*member)(settings) == &field) return key;
+  }
+  throw std::logic_error("a field of Settings has no row in the key table");
+}
+
+template const Key& key_of(const Settings&, const Field<bool>&);
+template const Key& key_of(const Settings&, const Field<std::uint64_t>&);
+template const Key& key_of(const Settings&, const Field<std::string>&);
+template const Key& key_of(const Settings&, const Field<PinMode>&);
+
 std::string_view nearest_key(std::string_view name) {
   const std::string written = last_part(name);
   std::string_view nearest;
@@ -186,7 +257,7 @@ std::string_view nearest_key(std::string_view name) {
   for (const Key& key : kKeys) {
     const size_t cost =
         2 * edit_distance(written, last_part(key.name)) + (section_of(key.name) == section_of(name) ? 0 : 1);
-    if (cost < least && key.shape != foreign && key.shape != lacking) {
+    if (cost < least && key.shape != Shape::ignored && key.shape != Shape::unsupported) {
       least = cost;
       nearest = key.name;
     }

@@ -6,6 +6,8 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
+#include "profiles/keys.hpp"
+#include "profiles/profile.hpp"
 #include "profiles/shipped.hpp"
 
 namespace cordon {
@@ -17,14 +19,6 @@ bool is_absent(const std::string& path) {
 }
 
 }  // namespace
-
-std::string read_profile_file(const std::string& path) {
-  constexpr size_t kMaxSize = size_t{16} << 20;
-  auto bytes = read_file(path, kMaxSize);
-  if (!bytes) check(-1, "read the settings file", path);
-  if (bytes && bytes->size() == kMaxSize) throw Error(path + ": the file is too large to be a profile");
-  return bytes.value_or("");
-}
 
 void Layers::add_all(const PolicyChoice& choice, const Invocation& invocation, const std::string& server) {
   if (!choice.settings_file.empty()) {
@@ -38,7 +32,7 @@ void Layers::add_all(const PolicyChoice& choice, const Invocation& invocation, c
     } else {
       add_file(folders_.srt_settings());
     }
-    if (!invocation.launcher.empty()) add_named(invocation.launcher, "");
+    if (invocation.launcher) add_named(std::string(profile_name(*invocation.launcher)), "");
     if (!choice.profile.empty()) {
       add_named(choice.profile, folders_.working);
     } else if (const ShippedProfile* match = shipped_for_package(invocation.package)) {
@@ -47,19 +41,23 @@ void Layers::add_all(const PolicyChoice& choice, const Invocation& invocation, c
     if (!is_absent(folders_.profile_of(server))) add_file(folders_.profile_of(server));
   }
   merged.append(choice.flags);
-  if (merged.flag("network.strictAllowlist"))
-    merged.settings.push_back({"network.ask", "false", "network.strictAllowlist"});
+  if (merged.network.strict_allowlist.value_or(false)) {
+    const Origin origin{Origin::Layer::implied,
+                        std::string(key_of(merged, merged.network.strict_allowlist).name)};
+    merged.add(merged.network.ask, {.value = false, .origin = origin});
+  }
 }
 
 void Layers::add_named(const std::string& name, const std::string& folder) {
   if (const ShippedProfile* shipped = find_shipped(name))
-    return add_text(shipped->text, "shipped profile " + name, "");
+    return add_text(shipped->text, {Origin::Layer::shipped, name}, "");
   const bool is_path =
       name.ends_with(".json") || name.ends_with(".jsonc") || (contains(name, "/") && !name.starts_with('@'));
   if (is_path) return add_file(expand_path(name, folder, folders_.home));
   if (is_absent(folders_.profile_of(name))) {
-    throw Error((reading_.empty() ? "" : reading_.back() + ": extends: ") + "there is no profile named \"" +
-                name + "\"; `cordon profiles` lists them, and a file is written as ./" + name);
+    throw Error((extending_.empty() ? "" : extending_.back().label() + ": extends: ") +
+                "there is no profile named \"" + name +
+                "\"; `cordon profiles` lists them, and a file is written as ./" + name);
   }
   add_file(folders_.profile_of(name));
 }
@@ -68,21 +66,23 @@ void Layers::add_file(const std::string& path) {
   const std::string bytes = read_profile_file(path);
   const std::string shown = contains(path, "/../") ? trace_path(path).real : normal_path(path);
   files.push_back(shown);
-  add_text(bytes, shown, parent_of(shown));
+  add_text(bytes, {Origin::Layer::file, shown}, parent_of(shown));
 }
 
-void Layers::add_text(std::string_view bytes, const std::string& origin, const std::string& folder) {
-  if (std::find(reading_.begin(), reading_.end(), origin) != reading_.end()) {
-    throw Error(reading_.back() + ": extends: the profiles extend each other: " + join(reading_, ", "));
+void Layers::add_text(std::string_view bytes, const Origin& origin, const std::string& folder) {
+  if (std::ranges::find(extending_, origin) != extending_.end()) {
+    std::vector<std::string> cycle;
+    cycle.reserve(extending_.size());
+    for (const Origin& profile : extending_) cycle.push_back(profile.label());
+    throw Error(cycle.back() + ": extends: the profiles extend each other: " + join(cycle, ", "));
   }
-  // A second reading would put an early layer's scalars after a later one's.
-  if (std::find(done_.begin(), done_.end(), origin) != done_.end()) return;
-  const Profile profile = Profile::parse(bytes, origin);
-  reading_.push_back(origin);
-  for (const std::string& base : profile.list("extends")) add_named(base, folder);
-  reading_.pop_back();
-  done_.push_back(origin);
-  merged.append(profile);
+  // Adding a profile twice would let its scalars override those of a later layer.
+  if (!added_.insert(origin).second) return;
+  Settings settings = parse_profile(bytes, origin);
+  extending_.push_back(origin);
+  for (const std::string& base : settings.extends.values()) add_named(base, folder);
+  extending_.pop_back();
+  merged.append(std::move(settings));
 }
 
 }  // namespace cordon

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "profiles/folders.hpp"
 #include "profiles/invocation.hpp"
-#include "profiles/profile.hpp"
+#include "profiles/settings.hpp"
 
 namespace cordon {
 
@@ -14,32 +16,32 @@ struct PolicyChoice {
   std::string settings_file;
   std::string profile;
   std::string name;
-  Profile flags;
+  /// From options such as `--allow-host`.
+  Settings flags;
 };
 
-/// Reads profiles, with those that they extend, into one.
+/// Reads profiles, and those that they extend, and merges them.
 class Layers {
  public:
   explicit Layers(const Folders& folders) : folders_(folders) {}
 
   /// All the layers of a launch, in their order.
   void add_all(const PolicyChoice& choice, const Invocation& invocation, const std::string& server);
-  /// A shipped profile, one of the user's, or a file, which is looked for from `folder`.
+  /// A shipped profile, one of the user's, or a path, which is relative to `folder`.
   void add_named(const std::string& name, const std::string& folder);
   void add_file(const std::string& path);
 
-  Profile merged;
+  Settings merged;
+  /// The files that were read, in order.
   std::vector<std::string> files;
 
  private:
-  void add_text(std::string_view bytes, const std::string& origin, const std::string& folder);
+  void add_text(std::string_view bytes, const Origin& origin, const std::string& folder);
 
   const Folders& folders_;
-  std::vector<std::string> reading_;
-  std::vector<std::string> done_;
+  /// The chain of profiles whose `extends` is being followed.
+  std::vector<Origin> extending_;
+  std::set<Origin> added_;
 };
-
-/// A profile's bytes. Throws an Error that names the file.
-std::string read_profile_file(const std::string& path);
 
 }  // namespace cordon

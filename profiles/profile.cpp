@@ -1,39 +1,31 @@
 #include "profiles/profile.hpp"
 
-#include <algorithm>
+#include <utility>
+#include <vector>
 
 #include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/json/writer.hpp"
 #include "base/text.hpp"
 #include "profiles/grants.hpp"
 #include "profiles/json_document.hpp"
 #include "profiles/keys.hpp"
-#include "profiles/variables.hpp"
 
 namespace cordon {
 namespace {
 
-using Shape = Key::Shape;
 using Type = JsonNode::Type;
 
-void check_text(const Key& key, std::string_view value) {
-  if (value.find('\0') != std::string_view::npos) throw Error("text cannot hold a NUL character");
-  if (takes_variables(key.name) && contains(value, "${")) {
-    check_variables(value);  // The rest is checked once they have their values.
-  } else if (key.check != nullptr) {
-    key.check(value);
-  }
-}
-
-class Reader {
+class ProfileReader {
  public:
-  Reader(const JsonDocument& document, std::string origin)
+  ProfileReader(const JsonDocument& document, Origin origin)
       : document_(document), origin_(std::move(origin)) {}
 
-  Profile read() && {
+  Settings read() && {
     if (document_.root().type != Type::object)
       throw Error(document_.where(document_.root().begin) + ": a profile is a JSON object");
     read_section(document_.root(), "");
-    return std::move(profile_);
+    return std::move(settings_);
   }
 
  private:
@@ -69,7 +61,7 @@ class Reader {
         return read_section(node, std::string(key.name) + ".");
       case Shape::flag:
         if (node.type != Type::boolean) fail(node, key.name, "expected true or false");
-        return keep(key, node);
+        return store(key, node.text == "true");
       case Shape::number:
         return read_number(key, node);
       case Shape::text:
@@ -95,9 +87,9 @@ class Reader {
       case Shape::list_map:
         for (const JsonNode& entry : children(key, node, Type::object)) read_list(key, entry, entry.key);
         return;
-      case Shape::foreign:
+      case Shape::ignored:
         return;
-      case Shape::lacking:
+      case Shape::unsupported:
         if (node.type == Type::array ? !node.children.empty()
                                      : node.type != Type::boolean || node.text != "false")
           fail(node, key.name,
@@ -123,12 +115,11 @@ class Reader {
   void read_text(const Key& key, const JsonNode& node, const std::string& name = {}) {
     if (node.type != Type::string) fail(node, key.name, "expected a string");
     try {
-      check_text(key, node.text);
+      key.add_text(settings_, {.value = node.text, .origin = origin_, .name = name});
     } catch (const Error& error) {
-      const bool may_hold_password = contains(node.text, "@") || key.name == "env.set";
-      fail(node, key.name, (may_hold_password ? "" : json_string(node.text) + ": ") + error.what());
+      const bool may_hold_password = contains(node.text, "@") || key.traits.may_be_secret;
+      fail(node, key.name, (may_hold_password ? "" : json::quote(node.text) + ": ") + error.what());
     }
-    keep(key, node, name);
   }
 
   void read_number(const Key& key, const JsonNode& node) {
@@ -136,66 +127,44 @@ class Reader {
     const std::string whole =
         node.text.substr(0, node.text.ends_with(".0") ? node.text.size() - 2 : node.text.size());
     const auto value = node.type == Type::number ? parse_unsigned(whole) : std::nullopt;
-    if (key.name == "formatVersion" && value > key.most)
-      fail(node, key.name, "this file is for a later release of Cordon");
-    if (!value || *value < key.least || *value > key.most) {
+    const KeyTraits& range = key.traits;
+    if (value > range.most && !range.if_too_large.empty())
+      fail(node, key.name, std::string(range.if_too_large));
+    if (!value || *value < range.least || *value > range.most) {
       fail(node, key.name,
-           "expected a whole number from " + std::to_string(key.least) + " to " + std::to_string(key.most));
+           "expected a whole number from " + std::to_string(range.least) + " to " +
+               std::to_string(range.most));
     }
-    profile_.settings.push_back({std::string(key.name), whole, origin_});
+    store(key, *value);
   }
 
-  void keep(const Key& key, const JsonNode& node, const std::string& name = {}) {
-    profile_.settings.push_back({std::string(key.name), node.text, origin_, name});
+  template <typename T>
+  void store(const Key& key, T value) {
+    settings_.add(std::get<Member<T>>(key.member)(settings_), {.value = value, .origin = origin_});
   }
 
   const JsonDocument& document_;
-  std::string origin_;
-  Profile profile_;
+  Origin origin_;
+  Settings settings_;
 };
 
 }  // namespace
 
-Profile Profile::parse(std::string_view bytes, const std::string& name) {
-  const JsonDocument document(bytes, name);
-  return Reader(document, name).read();
+Settings parse_profile(std::string_view bytes, const Origin& origin) {
+  const JsonDocument document(bytes, origin.label());
+  return ProfileReader(document, origin).read();
 }
 
-void Profile::add(const std::string& key, const std::string& value, const std::string& origin) {
-  try {
-    check_text(*find_key(key), value);
-  } catch (const Error& error) {
-    throw Error(origin + ": " + error.what());
-  }
-  settings.push_back({key, value, origin});
+std::string read_profile_file(const std::string& path) {
+  constexpr size_t kMaxSize = size_t{16} << 20;
+  auto bytes = read_file(path, kMaxSize);
+  if (!bytes) check(-1, "read the settings file", path);
+  if (bytes && bytes->size() == kMaxSize) throw Error(path + ": the file is too large to be a profile");
+  return bytes.value_or("");
 }
 
-void Profile::append(const Profile& later) {
-  settings.insert(settings.end(), later.settings.begin(), later.settings.end());
-}
-
-std::vector<std::string> Profile::list(std::string_view key) const {
-  std::vector<std::string> values;
-  for (const Setting& setting : settings) {
-    if (setting.key == key && std::find(values.begin(), values.end(), setting.value) == values.end())
-      values.push_back(setting.value);
-  }
-  return values;
-}
-
-std::optional<std::string> Profile::text(std::string_view key) const {
-  const auto last = std::find_if(settings.rbegin(), settings.rend(),
-                                 [&](const Setting& setting) { return setting.key == key; });
-  return last == settings.rend() ? std::nullopt : std::optional(last->value);
-}
-
-std::optional<std::uint64_t> Profile::number(std::string_view key) const {
-  return parse_unsigned(text(key).value_or(""));
-}
-
-bool Profile::flag(std::string_view key, bool fallback) const {
-  const auto value = text(key);
-  return value ? *value == "true" : fallback;
+Settings load_profile(const std::string& path) {
+  return parse_profile(read_profile_file(path), {Origin::Layer::file, path});
 }
 
 }  // namespace cordon

@@ -21,9 +21,9 @@ bool holds_url_with_password(std::string_view value) {
 
 }  // namespace
 
-std::vector<std::string> filter_environment(const Profile& profile, Environment& environment) {
-  const auto allowed = profile.list("env.allow");
-  const auto denied = profile.list("env.deny");
+std::vector<std::string> filter_environment(const Settings::Env& rules, Environment& environment) {
+  const auto allowed = rules.allow.values();
+  const auto denied = rules.deny.values();
   std::vector<std::string> withheld;
   std::erase_if(environment, [&](const auto& variable) {
     const auto matches = [&](const std::string& glob) {
@@ -38,9 +38,7 @@ std::vector<std::string> filter_environment(const Profile& profile, Environment&
     withheld.push_back(variable.first);
     return true;
   });
-  for (const Setting& setting : profile.settings) {
-    if (setting.key == "env.set") environment[setting.name] = setting.value;
-  }
+  for (const auto& entry : rules.set.entries) environment[entry.name] = entry.value;
   return withheld;
 }
 

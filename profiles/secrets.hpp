@@ -5,12 +5,12 @@
 #include <vector>
 
 #include "base/environment.hpp"
-#include "profiles/profile.hpp"
+#include "profiles/settings.hpp"
 
 namespace cordon {
 
 /// Removes what `env.deny` names and `env.allow` does not, and applies `env.set`. Returns the names withheld.
-std::vector<std::string> filter_environment(const Profile& profile, Environment& environment);
+std::vector<std::string> filter_environment(const Settings::Env& rules, Environment& environment);
 
 /// Whether the text of a package manager's settings has a token, or a user's name or password in a URL.
 bool holds_secret(std::string_view text);

@@ -29,8 +29,9 @@ const ShippedProfile* shipped_for_package(std::string_view package) {
   for (const ShippedProfile& profile : kShipped) {
     if (package.empty() || !contains(profile.text, package))
       continue;  // Saves parsing them all at each start.
-    const auto packages = Profile::parse(profile.text, std::string(profile.name)).list("match");
-    if (std::find(packages.begin(), packages.end(), package) != packages.end()) return &profile;
+    const Settings settings =
+        parse_profile(profile.text, {Origin::Layer::shipped, std::string(profile.name)});
+    if (settings.match.origin_of(std::string(package)) != nullptr) return &profile;
   }
   return nullptr;
 }

@@ -10,7 +10,6 @@
 #include "base/trace.hpp"
 #include "base/url.hpp"
 #include "cordon/host.hpp"
-#include "profiles/keys.hpp"
 #include "profiles/secrets.hpp"
 
 namespace cordon {
@@ -44,9 +43,9 @@ std::pair<std::string_view, std::string_view> split_default(std::string_view nam
   return {name.substr(0, at), at == npos ? "" : name.substr(at + 2)};
 }
 
-std::optional<RegistryQuestion::Ecosystem> ecosystem_of(std::string_view name) {
-  if (split_default(name).first == "npmRegistry") return RegistryQuestion::Ecosystem::npm;
-  if (split_default(name).first == "pythonIndex") return RegistryQuestion::Ecosystem::python;
+std::optional<Ecosystem> registry_variable(std::string_view name) {
+  if (split_default(name).first == "npmRegistry") return Ecosystem::npm;
+  if (split_default(name).first == "pythonIndex") return Ecosystem::python;
   return std::nullopt;
 }
 
@@ -80,18 +79,17 @@ std::string project_of(const std::string& script) {
 
 }  // namespace
 
-bool takes_variables(std::string_view key) {
-  return key.starts_with("filesystem.") || key.ends_with("Domains") || key == "network.allowUnixSockets" ||
-         key == "env.set" || key == "ignoreViolations";
+bool depends_on_secret(std::string_view text) {
+  return contains(text, std::string("${").append(kIfSecret));
 }
 
-void check_variables(std::string_view text) {
+void require_known_variables(std::string_view text) {
   for (auto reference = first_reference(text); reference; reference = first_reference(reference->after)) {
     const std::string_view name = reference->name;
     if (name.starts_with("env:") || name.starts_with("host:") || name.starts_with("folder:") ||
         name.starts_with(kIfSecret)) {
-      check_variables(name);
-    } else if (!ecosystem_of(name) && std::find(kNames.begin(), kNames.end(), name) == kNames.end()) {
+      require_known_variables(name);
+    } else if (!registry_variable(name) && std::find(kNames.begin(), kNames.end(), name) == kNames.end()) {
       throw Error("unknown variable ${" + std::string(name) + "}; there are " + join(kNames, ", ") +
                   ", env:NAME, host:NAME, folder:NAME and ifSecret:PATH");
     }
@@ -124,31 +122,41 @@ std::string launcher_cache(const std::string& server_cache, int number) {
   return server_cache + "/launcher-" + std::to_string(number);
 }
 
-Profile Variables::expand(const Profile& profile) {
-  written_ = &profile;
-  for (const Setting& setting : profile.settings) {
-    if (!takes_variables(setting.key) || !contains(setting.value, "${")) {
-      expanded_.settings.push_back(setting);
-      continue;
-    }
-    Values values = expand_text(setting.value);
-    // As in HISTFILE=/dev/null, the usual way to say that there is no such file.
-    if (setting.key.starts_with("filesystem.")) std::erase(values, "/dev/null");
-    if (values.empty() && (setting.key == "filesystem.denyRead" || setting.key == "filesystem.denyWrite" ||
-                           setting.key == "network.deniedDomains")) {
-      if (!setting.origin.starts_with("shipped") && !contains(setting.value, kIfSecret))
-        notices.insert(setting.key + ": " + setting.value + " has no value here, and denies nothing");
-    }
-    for (const std::string& value : values) {
-      try {
-        if (const auto check = find_key(setting.key)->check) check(value);
-      } catch (const Error& error) {
-        throw Error(setting.origin + ": " + setting.key + ": " + setting.value + ": " + error.what());
-      }
-      expanded_.settings.push_back({setting.key, value, setting.origin, setting.name});
-    }
+Settings Variables::expand(const Settings& settings) {
+  written_ = &settings;
+  expanded_ = settings;
+  std::vector<std::pair<const Key*, const Entry<std::string>*>> pending;
+  for (const Key& key : profile_keys()) {
+    if (!key.takes_variables()) continue;
+    const auto field_of = std::get<Member<std::string>>(key.member);
+    field_of(expanded_).entries.clear();
+    for (const auto& entry : field_of(settings).entries) pending.emplace_back(&key, &entry);
   }
+  // In the order written, because a registry variable inserts the launcher's settings where it is first used.
+  std::ranges::sort(pending, {}, [](const auto& item) { return item.second->position; });
+  for (const auto& [key, entry] : pending) expand_entry(*key, *entry);
+  written_ = nullptr;
   return std::exchange(expanded_, {});
+}
+
+void Variables::expand_entry(const Key& key, const Entry<std::string>& entry) {
+  Field<std::string>& field = std::get<Member<std::string>>(key.member)(expanded_);
+  if (!contains(entry.value, "${")) return expanded_.add(field, entry);
+
+  Values values = expand_text(entry.value);
+  if (key.traits.variables == KeyTraits::Variables::expanded_as_path) std::erase(values, "/dev/null");
+  const std::string as_written = std::string(key.name) + ": " + entry.value;
+  if (values.empty() && key.traits.denies && entry.origin.layer != Origin::Layer::shipped &&
+      !depends_on_secret(entry.value))
+    notices.insert(as_written + " has no value here, and denies nothing");
+  for (std::string& value : values) {
+    try {
+      if (key.traits.require_valid != nullptr) key.traits.require_valid(value);
+    } catch (const Error& error) {
+      throw Error(entry.origin.label() + ": " + as_written + ": " + error.what());
+    }
+    expanded_.add(field, {.value = std::move(value), .origin = entry.origin, .name = entry.name});
+  }
 }
 
 Variables::Values Variables::expand_text(std::string_view text) {
@@ -163,7 +171,7 @@ Variables::Values Variables::expand_text(std::string_view text) {
 }
 
 Variables::Values Variables::values_of(std::string_view name) {
-  if (const auto ecosystem = ecosystem_of(name))
+  if (const auto ecosystem = registry_variable(name))
     return registry_hosts(*ecosystem, split_default(name).second);
   if (name.starts_with(kIfSecret)) return with_secrets(expand_text(name.substr(kIfSecret.size())), folders_);
   if (const size_t colon = name.find(':'); colon != npos)
@@ -197,17 +205,21 @@ Variables::Values Variables::values_from_environment(std::string_view kind, std:
 }
 
 /// `defaults` are the URLs of the launcher's built-in registry and of the hosts that serve its files.
-Variables::Values Variables::registry_hosts(RegistryQuestion::Ecosystem ecosystem,
-                                            std::string_view defaults) {
+Variables::Values Variables::registry_hosts(Ecosystem ecosystem, std::string_view defaults) {
   const auto [entry, is_new] = found_registries_.try_emplace(ecosystem);
   Registries& found = entry->second;
-  if (is_new && registries_) {
-    RegistryQuestion question{ecosystem, folders_, environment_, invocation_, *written_, {}};
-    for (const std::string& grant : written_->list("filesystem.allowWrite")) {
-      for (std::string& path : expand_text(grant)) question.writable.push_back(std::move(path));
+  if (is_new && written_ != nullptr) {
+    RegistryQuery query{.ecosystem = ecosystem,
+                        .folders = folders_,
+                        .environment = environment_,
+                        .invocation = invocation_,
+                        .settings = *written_,
+                        .writable = {}};
+    for (const std::string& grant : written_->filesystem.allow_write.values()) {
+      for (std::string& path : expand_text(grant)) query.writable.push_back(std::move(path));
     }
-    found = registries_(question);
-    // At this place, so that later layers can override them.
+    found = find_registries(query);
+    // Inserted here and not at the end, so that later layers can override them.
     expanded_.append(found.settings);
     notices.insert(found.notices.begin(), found.notices.end());
   }

@@ -1,14 +1,30 @@
 #include "gateway/cli/run_options.hpp"
 
+#include <array>
 #include <climits>
 
 #include "base/error.hpp"
 #include "base/search_path.hpp"
 #include "base/text.hpp"
 #include "gateway/commands/subcommands.hpp"
+#include "profiles/grants.hpp"
 
 namespace cordon {
 namespace {
+
+struct GrantFlag {
+  GrantKind kind;
+  const char* name;
+  const char* value_name;
+  const char* help;
+};
+
+constexpr auto kGrantFlags = std::to_array<GrantFlag>({
+    {GrantKind::host, "--allow-host", "HOST", "Allow connections to a host"},
+    {GrantKind::read, "--allow-read", "PATH", "Reopen a hidden path"},
+    {GrantKind::write, "--allow-write", "PATH", "Allow writes under a path"},
+    {GrantKind::variable, "--env", "VAR", "Pass a variable that would be withheld"},
+});
 
 bool is_shell_string(const std::string& word) {
   if (word.find_first_of(" \t\n|&;<>()$`\\\"'*?[#~=") == std::string::npos) return false;
@@ -26,23 +42,25 @@ std::vector<std::string> words_of(const std::string& shell_string) {
 }  // namespace
 
 std::vector<Option> PolicyOptions::options() {
-  return {
+  std::vector<Option> all{
       {"--profile", "NAME|FILE", "Use this profile, not the one for the package", &choice.profile},
       {"-s,--settings", "FILE", "Use this file and the flags, and nothing else", &choice.settings_file},
       {"--name", "NAME", "The server's name, for its profile and reports", &choice.name},
-      {"--allow-host", "HOST", "Allow connections to a host", &hosts_},
-      {"--allow-read", "PATH", "Reopen a hidden path", &reads_},
-      {"--allow-write", "PATH", "Allow writes under a path", &writes_},
-      {"--env", "VAR", "Pass a variable that would be withheld", &variables_},
-      {"-c", "STRING", "Run a shell command string", &shell_string_},
   };
+  for (const GrantFlag& flag : kGrantFlags)
+    all.push_back({flag.name, flag.value_name, flag.help, &granted_[flag.kind]});
+  all.push_back({"-c", "STRING", "Run a shell command string", &shell_string_});
+  return all;
 }
 
 void PolicyOptions::finish(const std::vector<std::string>& operands, const std::string& program) {
-  for (const std::string& host : hosts_) choice.flags.add("network.allowedDomains", host, "--allow-host");
-  for (const std::string& path : reads_) choice.flags.add("filesystem.allowRead", path, "--allow-read");
-  for (const std::string& path : writes_) choice.flags.add("filesystem.allowWrite", path, "--allow-write");
-  for (const std::string& name : variables_) choice.flags.add("env.allow", name, "--env");
+  for (const GrantFlag& flag : kGrantFlags) {
+    for (const std::string& value : granted_[flag.kind]) {
+      const ProfileGrant grant{flag.kind, value};
+      grant.require_valid(flag.name);
+      grant.add_to(choice.flags, {Origin::Layer::option, flag.name});
+    }
+  }
 
   if (!shell_string_.empty() && !operands.empty())
     throw Error("-c takes one string; put the whole command in quotes");

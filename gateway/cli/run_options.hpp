@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "gateway/cli/options.hpp"
+#include "profiles/grants.hpp"
 #include "profiles/layers.hpp"
 
 namespace cordon {
@@ -23,10 +25,7 @@ class PolicyOptions {
   std::vector<std::string> words;
 
  private:
-  std::vector<std::string> hosts_;
-  std::vector<std::string> reads_;
-  std::vector<std::string> writes_;
-  std::vector<std::string> variables_;
+  std::map<GrantKind, std::vector<std::string>> granted_;
   std::string shell_string_;
 };
 

@@ -1,12 +1,14 @@
 #include <algorithm>
 #include <iostream>
+#include <map>
+#include <set>
 
 #include "base/error.hpp"
+#include "base/json/writer.hpp"
 #include "base/path.hpp"
 #include "base/trace.hpp"
 #include "gateway/cli/options.hpp"
 #include "gateway/commands/subcommands.hpp"
-#include "gateway/io/json_output.hpp"
 #include "gateway/report/audit_reader.hpp"
 #include "gateway/report/sensitive_paths.hpp"
 #include "profiles/folders.hpp"
@@ -15,36 +17,39 @@
 namespace cordon {
 namespace {
 
-/// The server will start in some other folder than this one.
-std::string anchored(const std::string& path, const Folders& folders) {
+/// The server will start in another working directory, so a relative path would change its meaning.
+std::string absolute_grant(const std::string& path, const Folders& folders) {
   const bool is_relative = path.find_first_of("/~$") != 0;
   return is_relative ? normal_path(join_path(folders.working, path)) : path;
 }
 
-void warn_of_stores(const Profile& grants, const Folders& folders) {
+void warn_of_credentials(const ProfileGrants& grants, const Folders& folders) {
   const SensitivePaths sensitive(folders);
-  for (const std::string& path : grants.list("filesystem.allowRead")) {
-    if (sensitive.is_in_store(trace_path(expand_path(path, folders.working, folders.home)).real))
+  std::set<std::string> warned;
+  for (const auto& [kind, path] : grants) {
+    if (kind == GrantKind::read && warned.insert(path).second &&
+        sensitive.is_in_store(trace_path(expand_path(path, folders.working, folders.home)).real))
       std::cerr << "[cordon] " << path << " holds credentials, which the server can now read\n";
   }
 }
 
-void print_result(const std::string& path, const Profile& grants, bool as_json) {
-  const size_t hosts = std::ranges::count(grants.settings, "network.allowedDomains", &Setting::key);
-  const bool needs_restart = hosts < grants.settings.size();
-  std::vector<std::string> objects;
+void print_saved_grants(const std::string& path, const ProfileGrants& grants, bool as_json) {
+  const size_t hosts = std::ranges::count(grants, GrantKind::host, &ProfileGrant::kind);
+  const bool needs_restart = hosts < grants.size();
+  std::vector<json::Value> objects;
   std::string text = path + " now has\n";
-  for (const Setting& grant : grants.settings) {
-    objects.push_back(json_object({{"key", mcp::quote(grant.key)}, {"value", mcp::quote(grant.value)}}));
-    text += "  " + grant.key + ": " + grant.value + "\n";
+  for (const ProfileGrant& grant : grants) {
+    const std::string key(grant.option().key().name);
+    objects.push_back(json::object({{"key", key}, {"value", grant.value}}));
+    text += "  " + key + ": " + grant.value + "\n";
   }
   if (hosts > 0) text += "A running server gets the hosts with its next connection.\n";
   if (needs_restart) text += "Files, sockets and variables need a restart of the server.\n";
-  std::cout << (as_json ? json_object({{"file", mcp::quote(path)},
-                                       {"grants", json_array(objects)},
-                                       {"needsRestart", json_bool(needs_restart)}}) +
-                              "\n"
-                        : text);
+  if (as_json)
+    text = json::object({{"file", path}, {"grants", json::array(objects)}, {"needsRestart", needs_restart}})
+               .text() +
+           "\n";
+  std::cout << text;
 }
 
 }  // namespace
@@ -52,7 +57,7 @@ void print_result(const std::string& path, const Profile& grants, bool as_json) 
 int run_allow(const std::vector<std::string>& words) {
   std::string settings_file;
   bool as_json = false;
-  std::array<std::vector<std::string>, kGrantKinds.size()> values;
+  std::map<GrantKind, std::vector<std::string>> values;
   Syntax syntax{"cordon allow",
                 "SERVER",
                 "Adds grants to the user's profile for a server.",
@@ -60,10 +65,9 @@ int run_allow(const std::vector<std::string>& words) {
                 {},
                 false,
                 1};
-  for (size_t i = 0; i < values.size(); ++i) {
-    const GrantKind& kind = kGrantKinds[i];
-    syntax.options.push_back({std::string(kind.flag), std::string(kind.value_name),
-                              "Add to " + std::string(kind.key), &values[i]});
+  for (const GrantOption& option : kGrantOptions) {
+    syntax.options.push_back({std::string(option.flag), std::string(option.value_name),
+                              "Add to " + std::string(option.key().name), &values[option.kind]});
   }
   syntax.options.push_back({"-s,--settings", "FILE", "Change this settings file instead", &settings_file});
   syntax.options.push_back({"--json", "", "Print JSON", &as_json});
@@ -72,27 +76,26 @@ int run_allow(const std::vector<std::string>& words) {
   if (!operands.empty()) check_server_name(operands[0]);
 
   const Folders folders = Folders::find(current_environment());
-  Profile grants;
-  for (size_t i = 0; i < values.size(); ++i) {
-    const GrantKind& kind = kGrantKinds[i];
-    for (const std::string& value : values[i]) {
-      grants.add(std::string(kind.key), kind.value_name == "PATH" ? anchored(value, folders) : value,
-                 std::string(kind.flag));
+  ProfileGrants grants;
+  for (const GrantOption& option : kGrantOptions) {
+    for (const std::string& value : values[option.kind]) {
+      grants.push_back({option.kind, option.takes_path ? absolute_grant(value, folders) : value});
+      grants.back().require_valid(option.flag);
     }
   }
-  if (grants.settings.empty())
+  if (grants.empty())
     throw Error("give --host, --read, --write, --socket or --env; see `cordon allow --help`");
   const std::string path = settings_file.empty() ? folders.profile_of(operands[0])
                                                  : expand_path(settings_file, folders.working, folders.home);
   const bool is_new = type_at(path) == FileType::missing;
   save_grants(path, grants, settings_file.empty());
-  print_result(path, grants, as_json);
-  warn_of_stores(grants, folders);
+  print_saved_grants(path, grants, as_json);
+  warn_of_credentials(grants, folders);
   if (is_new) {
     // A profile under a mistaken name would never be read.
     AuditReader reader(folders.state, operands[0]);
     reader.read([](const LoggedViolation&) {});
-    std::cerr << reader.doubt_about_name();
+    std::cerr << reader.unknown_server_hint();
   }
   return 0;
 }

@@ -4,12 +4,12 @@
 #include <iostream>
 
 #include "base/error.hpp"
+#include "base/json/writer.hpp"
 #include "base/path.hpp"
 #include "base/search_path.hpp"
 #include "cordon/sandbox.hpp"
 #include "gateway/cli/options.hpp"
 #include "gateway/commands/subcommands.hpp"
-#include "gateway/io/json_output.hpp"
 #include "profiles/layers.hpp"
 #include "sandbox/features.hpp"
 #include "sandbox/plan/scan.hpp"
@@ -124,13 +124,13 @@ int run_doctor(const std::vector<std::string>& words) {
                  0},
                 words);
   bool usable = true;
-  std::vector<std::string> objects;
+  std::vector<json::Value> objects;
   for (const Check& check : run_checks()) {
     usable = usable && (check.works || !check.required);
-    objects.push_back(json_object({{"name", mcp::quote(check.name)},
-                                   {"works", json_bool(check.works)},
-                                   {"lost", check.works ? "" : mcp::quote(check.lost)},
-                                   {"fix", check.works ? "" : mcp::quote(check.fix)}}));
+    objects.push_back(json::object({{"name", check.name},
+                                    {"works", check.works},
+                                    {"lost", check.works ? json::Value() : check.lost},
+                                    {"fix", check.works ? json::Value() : check.fix}}));
     if (as_json) continue;
     std::cout << std::left << std::setw(9)
               << (check.works      ? "ok"
@@ -141,7 +141,7 @@ int run_doctor(const std::vector<std::string>& words) {
       std::cout << "         lost: " << check.lost << "\n         fix:  " << check.fix << "\n";
   }
   if (as_json)
-    std::cout << json_object({{"usable", json_bool(usable)}, {"checks", json_array(objects)}}) << "\n";
+    std::cout << json::object({{"usable", usable}, {"checks", json::array(objects)}}).text() << "\n";
   return usable ? 0 : 1;
 }
 

@@ -1,26 +1,38 @@
 #include <algorithm>
 #include <iostream>
 #include <map>
+#include <set>
 
 #include "base/error.hpp"
+#include "base/json/writer.hpp"
 #include "base/path.hpp"
+#include "base/text.hpp"
 #include "base/trace.hpp"
 #include "gateway/cli/options.hpp"
 #include "gateway/commands/subcommands.hpp"
-#include "gateway/io/json_output.hpp"
 #include "gateway/report/audit_reader.hpp"
 #include "gateway/report/sensitive_paths.hpp"
 #include "profiles/grants.hpp"
-#include "profiles/layers.hpp"
-#include "sandbox/policy/path_pattern.hpp"
+#include "profiles/profile.hpp"
 
 namespace cordon {
 namespace {
 
 /// With this many paths in one folder, the server will surely want more of them.
 constexpr size_t kSiblingsToFold = 3;
-constexpr std::string_view kReads = "filesystem.allowRead";
 
+/// The grants that the audit log calls for, in groups. Only paths of one group may be folded into a folder.
+using GrantGroups = std::map<std::string, std::set<std::string>>;
+using WantedGrants = std::map<GrantKind, GrantGroups>;
+
+/// Granting a folder does not reopen what a deeper rule hides. So reads are grouped by the rule that refused
+/// them, and a read that a glob refused is a group of its own.
+std::string group_of(const ProfileGrant& grant, const LoggedViolation& logged) {
+  if (grant.kind != GrantKind::read) return {};
+  return logged.advice.hidden_by_glob ? grant.value : logged.record.rule;
+}
+
+/// Replaces several paths in one folder by the folder.
 std::vector<std::string> folded(std::vector<std::string> paths, const SensitivePaths& sensitive) {
   paths = outermost(paths);
   std::map<std::string, size_t> siblings;
@@ -33,37 +45,25 @@ std::vector<std::string> folded(std::vector<std::string> paths, const SensitiveP
   return outermost(paths);
 }
 
-/// Granting a folder does not reopen what a deeper rule hides. So reads fold only under one rule, and not
-/// under a glob, which may match each of the files. The origin of a wanted grant is the rule that refused.
-std::vector<std::string> folded_reads(const Profile& wanted, const SensitivePaths& sensitive) {
-  std::map<std::string, std::vector<std::string>> by_rule;
-  for (const Setting& grant : wanted.settings) {
-    if (grant.key == kReads)
-      by_rule[has_wildcard(grant.origin) ? grant.value : grant.origin].push_back(grant.value);
-  }
-  std::vector<std::string> reads;
-  for (const auto& [rule, paths] : by_rule) {
-    for (std::string& path : folded(paths, sensitive)) reads.push_back(std::move(path));
-  }
-  return reads;
-}
-
-Profile draft_from(Profile wanted, Profile granted, const Folders& folders) {
+ProfileGrants draft_from(const WantedGrants& wanted, Settings granted, const Origin& file,
+                         const Folders& folders) {
   const SensitivePaths sensitive(folders);
-  std::erase_if(wanted.settings, [&](const Setting& grant) {
-    return grant.key != "network.allowedDomains" && sensitive.is_never_proposed(grant.value);
-  });
-  Profile draft;
-  for (const GrantKind& kind : kGrantKinds) {
-    std::vector<std::string> values = wanted.list(kind.key);
-    if (kind.key == kReads) values = folded_reads(wanted, sensitive);
-    if (kind.key == "filesystem.allowWrite") values = folded(values, sensitive);
-    std::ranges::sort(values);  // A host comes before the same host with a port.
+  ProfileGrants draft;
+  for (const auto& [kind, groups] : wanted) {
+    std::set<std::string> values;  // Sorted, so a host comes before the same host with a port.
+    for (const auto& [name, members] : groups) {
+      std::vector<std::string> group(members.begin(), members.end());
+      if (kind != GrantKind::host)
+        std::erase_if(group, [&](const std::string& path) { return sensitive.is_never_proposed(path); });
+      if (kind == GrantKind::read || kind == GrantKind::write) group = folded(group, sensitive);
+      values.insert(group.begin(), group.end());
+    }
     for (const std::string& value : values) {
-      const Setting grant{std::string(kind.key), value, "the audit log"};
+      const ProfileGrant grant{kind, value};
       if (has_grant(granted, grant, folders.home)) continue;
-      draft.add(grant.key, grant.value, grant.origin);
-      granted.settings.push_back(grant);
+      grant.require_valid("the audit log");
+      grant.add_to(granted, file);
+      draft.push_back(grant);
     }
   }
   return draft;
@@ -100,42 +100,48 @@ int run_learn(const std::vector<std::string>& words) {
   const std::string path = settings_file.empty() ? folders.profile_of(operands[0])
                                                  : expand_path(settings_file, folders.working, folders.home);
   const std::string before =
-      settings_file.empty() && type_at(path) == FileType::missing ? "{\n}\n" : read_profile_file(path);
+      settings_file.empty() && type_at(path) == FileType::missing ? kEmptyProfile : read_profile_file(path);
 
-  Profile wanted;
+  WantedGrants wanted;
   std::vector<std::string> left_out;
+  std::set<std::string> seen_left_out;
   bool ran_with_settings = false;
   AuditReader reader(folders.state, operands[0]);
   reader.read([&](const LoggedViolation& logged) {
-    for (const Setting& grant : logged.grants.settings)
-      wanted.settings.push_back({grant.key, grant.value, logged.record.rule});
-    if (!logged.grants.settings.empty()) ran_with_settings = logged.ran_with_settings();
+    const GrantAdvice& advice = logged.advice;
+    for (const ProfileGrant& grant : advice.grants)
+      wanted[grant.kind][group_of(grant, logged)].insert(grant.value);
+    if (!advice.grants.empty()) {
+      ran_with_settings = advice.ran_with_settings;
+      return;
+    }
     const std::string line = logged.record.target + " (" + logged.record.rule + ")";
-    if (logged.grants.settings.empty() && std::find(left_out.begin(), left_out.end(), line) == left_out.end())
-      left_out.push_back(line);
+    if (seen_left_out.insert(line).second) left_out.push_back(line);
   });
-  std::cerr << reader.doubt_about_name();
+  std::cerr << reader.unknown_server_hint();
   if (ran_with_settings && settings_file.empty())
     std::cerr << "[cordon] the server ran with --settings, which leaves its profile out; give `learn` the "
                  "same option\n";
-  const Profile draft = draft_from(wanted, Profile::parse(before, path), folders);
-  const bool has_news = !draft.settings.empty();
-  const std::string additions = with_grants("{\n}\n", path, draft);
+  const Origin file{Origin::Layer::file, path};
+  const ProfileGrants draft = draft_from(wanted, parse_profile(before, file), file, folders);
+  const bool has_additions = !draft.empty();
+  const std::string additions = with_grants(kEmptyProfile, path, draft);
   if (!as_json) {
-    std::cout << (has_news ? additions
-                           : "No recorded violation of " + operands[0] + " calls for a new grant.\n")
+    std::cout << (has_additions ? additions
+                                : "No recorded violation of " + operands[0] + " calls for a new grant.\n")
               << std::flush;
     for (const std::string& line : left_out) std::cerr << "Not proposed: " << line << "\n";
   }
-  const bool saves = has_news && (yes || (!as_json && user_agrees(path)));
+  const bool saves = has_additions && (yes || (!as_json && user_agrees(path)));
   if (saves) save_grants(path, draft, settings_file.empty());
   if (as_json) {
-    std::cout << json_object({{"profile", std::string(trim(additions))},
-                              {"leftOut", json_strings(left_out)},
-                              {"file", mcp::quote(path)},
-                              {"saved", json_bool(saves)}})
+    std::cout << json::object({{"profile", json::Value::raw(std::string(trim(additions)))},
+                               {"leftOut", left_out},
+                               {"file", path},
+                               {"saved", saves}})
+                     .text()
               << "\n";
-  } else if (has_news) {
+  } else if (has_additions) {
     std::cerr << (saves ? "Saved to " + path + ".\n" : "Not saved.\n");
   }
   return 0;

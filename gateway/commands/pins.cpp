@@ -1,10 +1,11 @@
 #include <iostream>
+#include <utility>
 
 #include "base/error.hpp"
+#include "base/json/writer.hpp"
 #include "base/printable.hpp"
 #include "gateway/cli/options.hpp"
 #include "gateway/commands/subcommands.hpp"
-#include "gateway/io/json_output.hpp"
 #include "gateway/pins/pin_diff.hpp"
 #include "gateway/pins/pin_file.hpp"
 
@@ -12,18 +13,19 @@ namespace cordon {
 namespace {
 
 void print_changes(const PinFile& pins, bool as_json) {
-  std::vector<std::string> objects;
+  std::vector<json::Value> objects;
   for (const auto& [subject, now] : pins.changed) {
     const auto pin = pins.pinned.find(subject);
     const std::string before = pin == pins.pinned.end() ? "" : pin->second;
     if (as_json) {
-      objects.push_back(json_object({{"subject", mcp::quote(subject)}, {"pinned", before}, {"now", now}}));
+      objects.push_back(json::object(
+          {{"subject", subject}, {"pinned", json::Value::raw(before)}, {"now", json::Value::raw(now)}}));
     } else {
       std::cout << printable(subject) << (before.empty() ? " (added)\n" : " (changed)\n")
                 << definition_diff(before, now) << "\n";
     }
   }
-  if (as_json) std::cout << json_array(objects) << "\n";
+  if (as_json) std::cout << json::array(objects).text() << "\n";
   if (!as_json && pins.changed.empty()) std::cout << "Nothing has changed.\n";
 }
 

@@ -4,20 +4,22 @@
 #include <array>
 #include <iostream>
 #include <map>
+#include <utility>
 
 #include "base/atomic_file.hpp"
 #include "base/error.hpp"
+#include "base/json/writer.hpp"
 #include "gateway/cli/options.hpp"
 #include "gateway/commands/subcommands.hpp"
-#include "gateway/io/json_output.hpp"
 #include "gateway/report/audit_reader.hpp"
+#include "profiles/folders.hpp"
 #include "profiles/grants.hpp"
-#include "profiles/layers.hpp"
+#include "profiles/profile.hpp"
 
 namespace cordon {
 namespace {
 
-void print(const mcp::Record& record, bool is_granted) {
+void print_record(const mcp::Record& record, bool is_granted) {
   std::cout << "  " << record.kind << " " << record.target
             << (record.tool.empty() ? "" : ", in the tool " + record.tool) << "\n    " << record.rule << "; "
             << (record.count == 1 ? "once, at " : std::to_string(record.count) + " times, last at ")
@@ -27,9 +29,9 @@ void print(const mcp::Record& record, bool is_granted) {
 }
 
 /// Empty for one that is missing or broken.
-Profile saved_profile(const Folders& folders, const std::string& server) {
+Settings saved_profile(const Folders& folders, const std::string& server) {
   try {
-    return Profile::parse(read_profile_file(folders.profile_of(server)), server);
+    return load_profile(folders.profile_of(server));
   } catch (const Error&) {
     return {};
   }
@@ -45,24 +47,24 @@ void print_grouped(AuditReader& reader, const Folders& folders, bool as_json, bo
     group->second = logged;
     group->second.record.count += earlier;
   });
-  std::vector<std::string> objects;
+  std::vector<json::Value> objects;
   std::string server;
-  Profile saved;
-  const auto is_saved = [&](const Setting& grant) { return has_grant(saved, grant, folders.home); };
+  Settings saved;
+  const auto is_saved = [&](const ProfileGrant& grant) { return has_grant(saved, grant, folders.home); };
   for (const auto& [key, logged] : groups) {
-    objects.push_back(logged.record.to_json());
+    objects.push_back(json::Value::raw(logged.record.to_json()));
+    if (as_json && one_per_line) std::cout << objects.back().text() << "\n";
     if (as_json) continue;
     if (std::exchange(server, logged.record.server) != logged.record.server) {
       std::cout << server << "\n";
       saved = saved_profile(folders, server);
     }
-    const std::vector<Setting>& grants = logged.grants.settings;
-    print(logged.record,
-          !grants.empty() && !logged.ran_with_settings() && std::ranges::all_of(grants, is_saved));
+    const ProfileGrants& grants = logged.advice.grants;
+    print_record(logged.record, !grants.empty() && !logged.advice.ran_with_settings &&
+                                    std::ranges::all_of(grants, is_saved));
   }
   if (!as_json && groups.empty()) std::cout << "No violations are recorded.\n";
-  if (as_json && !one_per_line) std::cout << json_array(objects) << "\n";
-  if (as_json && one_per_line && !objects.empty()) std::cout << join(objects, "\n") << "\n";
+  if (as_json && !one_per_line) std::cout << json::array(objects).text() << "\n";
 }
 
 }  // namespace
@@ -89,12 +91,12 @@ int run_violations(const std::vector<std::string>& words) {
   }
   AuditReader reader(folders.state, operands.empty() ? "" : operands[0]);
   print_grouped(reader, folders, as_json, follow);
-  std::cerr << reader.doubt_about_name();
+  std::cerr << reader.unknown_server_hint();
   for (std::array<char, 4096> events; follow && std::cout.flush();) {
     check(read(changes.get(), events.data(), events.size()), "watch", folders.state);
     reader.read([&](const LoggedViolation& logged) {
       std::cout << (as_json ? logged.record.to_json() : logged.record.server) << "\n";
-      if (!as_json) print(logged.record, false);
+      if (!as_json) print_record(logged.record, false);
     });
   }
   return 0;

@@ -4,17 +4,18 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "profiles/profile.hpp"
 
 namespace cordon {
 
-void check_control_fd(int fd) {
+void require_control_fd(int fd) {
   const int flags = fcntl(fd, F_GETFL);
   if (flags < 0 || (flags & O_ACCMODE) == O_WRONLY)
     throw Error("--control-fd " + std::to_string(fd) + " is not open for reading");
   fcntl(fd, F_SETFD, FD_CLOEXEC);
 }
 
-ControlFd::ControlFd(Loop& loop, Log& log, int fd, std::function<void(const Profile&)> on_settings)
+ControlFd::ControlFd(Loop& loop, Log& log, int fd, std::function<void(const Settings&)> on_settings)
     : log_(log),
       on_settings_(std::move(on_settings)),
       framer_(kHighWater, [this](const mcp::Frame& line) { on_line(line); }),
@@ -28,7 +29,7 @@ void ControlFd::on_line(const mcp::Frame& line) {
   try {
     if (line.too_large)
       throw Error("--control-fd: a line is longer than " + std::to_string(kHighWater) + " bytes");
-    on_settings_(Profile::parse(line.text, "--control-fd"));
+    on_settings_(parse_profile(line.text, {Origin::Layer::option, "--control-fd"}));
     log_.debug("--control-fd: new network lists apply");
   } catch (const Error& error) {
     log_.say(std::string(error.what()) + "; the rules stay as they were");

@@ -6,14 +6,14 @@
 namespace cordon {
 
 inline mcp::SessionRules session_rules(const Config& config, mcp::Pins* pins) {
-  const Profile& profile = config.profile;
+  const Settings& settings = config.settings;
   mcp::SessionRules rules;
   rules.server = config.server;
-  rules.message_limit = profile.number("limits.messageBytes").value_or(rules.message_limit);
-  if (const auto seconds = profile.number("limits.callSeconds"))
+  rules.message_limit = settings.limits.message_bytes.value_or(rules.message_limit);
+  if (const auto seconds = settings.limits.call_seconds.get())
     rules.call_limit = std::chrono::seconds(*seconds);
-  rules.tools = {profile.list("tools.allow"), profile.list("tools.deny"), profile.list("tools.ask")};
-  rules.asks_about_hosts = profile.flag("network.ask");
+  rules.tools = {settings.tools.allow.values(), settings.tools.deny.values(), settings.tools.ask.values()};
+  rules.asks_about_hosts = settings.network.ask.value_or(false);
   rules.pins = pins;
   return rules;
 }

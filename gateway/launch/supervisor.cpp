@@ -9,7 +9,6 @@
 #include "base/atomic_file.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
-#include "gateway/launch/registry/registries.hpp"
 #include "gateway/launch/session_rules.hpp"
 
 namespace cordon {
@@ -64,9 +63,8 @@ int Supervisor::run() {
 
 void Supervisor::launch() {
   const PolicyOptions& command = options_.policy;
-  Config& config =
-      config_.emplace(configure(command.choice, command.words, current_environment(), find_registries));
-  refuse_container(config.invocation);
+  Config& config = config_.emplace(configure(command.choice, command.words, current_environment()));
+  require_no_container(config.invocation);
   cache_claim_.emplace(config);
   log_.debug("the server's name is " + config.server);
   for (const std::string& notice : config.notices) log_.say(notice);
@@ -82,7 +80,7 @@ void Supervisor::launch() {
       },
       std::bind_front(&Supervisor::ask_user, this));
   const bool may_be_mcp = mode_ == Mode::mcp || mode_ == Mode::undecided;
-  if (may_be_mcp && config.profile.text("tools.pin") != "off") pins_.emplace(config, log_, *reporter_);
+  if (may_be_mcp && config.settings.tools.pin.get() != PinMode::off) pins_.emplace(config, log_, *reporter_);
   for (const std::string& folder : config.policy.filesystem.kept_folders) make_private_folder(folder);
   try {
     make_private_folder(parent_of(config.policy.filesystem.turn_file));
@@ -93,7 +91,7 @@ void Supervisor::launch() {
   start_server();
   if (!options_.control_fd) return;
   control_.emplace(loop_, log_, *options_.control_fd,
-                   [this](const Profile& settings) { hosts_->replace_lists(settings); });
+                   [this](const Settings& settings) { hosts_->replace_lists(settings); });
 }
 
 void Supervisor::open_relay(mcp::SessionRules rules, mcp::SessionHost host) {
@@ -119,9 +117,9 @@ void Supervisor::start_server() {
   sandbox_.emplace(loop_, config_->policy, command, sandbox_events());
   file_limit_.emplace();
   // Arguments may hold secrets.
-  audit_->note("launch", {{"program", mcp::quote(name_of(options_.policy.words.front()))},
-                          {"package", json_unless_empty(config_->invocation.package)},
-                          {"restarts", std::to_string(restarts_)}});
+  audit_->note(AuditEvent::launch, {{"program", name_of(options_.policy.words.front())},
+                                    {"package", json::unless_empty(config_->invocation.package)},
+                                    {"restarts", restarts_}});
 }
 
 void Supervisor::fail_to_launch(const Error& error) {
@@ -177,7 +175,7 @@ void Supervisor::escalate() {
 }
 
 bool Supervisor::should_restart() const {
-  return restarts_ < config_->profile.number("restart.max").value_or(0) && !told_to_stop_ && relay_ &&
+  return restarts_ < config_->settings.restart.max.value_or(0) && !told_to_stop_ && relay_ &&
          relay_->is_mcp() && !relay_->is_client_done();
 }
 
@@ -196,7 +194,7 @@ void Supervisor::restart() {
 void Supervisor::on_exit(int wait_status) {
   const int status = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
   log_.debug("the command " + describe_exit(wait_status));
-  audit_->note("exit", {{"status", std::to_string(status)}});
+  audit_->note(AuditEvent::exit, {{"status", status}});
   ending_ = Ending::terminated;
   grace_.cancel();
   reporter_->close_window();

@@ -8,13 +8,13 @@
 #include "base/error.hpp"
 #include "cordon/sandbox.hpp"
 #include "gateway/cli/run_options.hpp"
-#include "gateway/launch/cache_claim.hpp"
 #include "gateway/launch/control_fd.hpp"
 #include "gateway/launch/host_grants.hpp"
 #include "gateway/launch/process_state.hpp"
 #include "gateway/pins/pin_keeper.hpp"
 #include "gateway/relay/relay.hpp"
 #include "gateway/report/reporter.hpp"
+#include "profiles/launchers/cache_claim.hpp"
 
 namespace cordon {
 

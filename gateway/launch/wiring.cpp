@@ -34,13 +34,11 @@ mcp::SessionHost Supervisor::session_host() {
   host.report = [this](mcp::Record record) { return reporter_->report_beside_reply(std::move(record)); };
   host.tool_call_ended = [this](const std::string& tool, mcp::Milliseconds duration,
                                 std::string_view outcome) {
-    audit_->note("call", {{"tool", mcp::quote(printable(tool, 128))},
-                          {"milliseconds", std::to_string(duration.count())},
-                          {"outcome", mcp::quote(outcome)}});
+    audit_->note(AuditEvent::call,
+                 {{"tool", printable(tool, 128)}, {"milliseconds", duration.count()}, {"outcome", outcome}});
   };
   host.tool_decided = [this](const std::string& tool, mcp::Decision decision) {
-    audit_->note("decision",
-                 {{"tool", mcp::quote(printable(tool, 128))}, {"decision", mcp::quote(name_of(decision))}});
+    audit_->note(AuditEvent::decision, {{"tool", printable(tool, 128)}, {"decision", name_of(decision)}});
   };
   return host;
 }
@@ -54,7 +52,7 @@ SandboxEvents Supervisor::sandbox_events() {
   events.debug = [this](const std::string& text) { log_.debug(text); };
   events.connecting = [this](const Destination& to) { hosts_->note_connection(to); };
   events.before_network_refusal = [this] { hosts_->reload(); };
-  if (config_->profile.flag("network.ask")) events.ask = std::bind_front(&HostGrants::ask, &*hosts_);
+  if (config_->settings.network.ask.value_or(false)) events.ask = std::bind_front(&HostGrants::ask, &*hosts_);
   events.exit = [this](int status) { on_exit(status); };
   return events;
 }

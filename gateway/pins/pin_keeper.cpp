@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/printable.hpp"
+#include "base/shell.hpp"
 #include "mcp/canonical.hpp"
 #include "mcp/json_text.hpp"
 
@@ -32,7 +33,7 @@ PinKeeper::PinKeeper(const Config& config, Log& log, Reporter& reporter)
     : config_(config),
       log_(log),
       reporter_(reporter),
-      enforces_(config.profile.text("tools.pin") == "enforce"),
+      enforces_(config.settings.tools.pin.get() == PinMode::enforce),
       path_(PinFile::path_for(config.folders, config.server)),
       version_(version_of(path_)),
       file_(PinFile::load(path_)) {}
@@ -72,7 +73,7 @@ bool PinKeeper::store(PinFile::Definitions& definitions, const std::string& subj
 
 mcp::Record PinKeeper::describe(const std::string& subject, std::string operation) {
   const bool is_tool = subject.starts_with(PinFile::kToolPrefix);
-  const std::string name = shell_quote(config_.server);
+  const std::string name = shell::quote(config_.server);
   const std::string operand = (name.starts_with('-') ? " -- " : " ") + name;
   const std::string what =
       file_.pinned.contains(subject) ? "changed since it was pinned" : "added since the tools were pinned";

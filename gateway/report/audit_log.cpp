@@ -9,13 +9,12 @@
 #include "base/atomic_file.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
-#include "mcp/json_text.hpp"
 
 namespace cordon {
 namespace {
 
 constexpr off_t kRotateAt = off_t{8} << 20;
-constexpr std::chrono::milliseconds kTrust{10};
+constexpr std::chrono::milliseconds kFileCheckInterval{10};
 
 /// Spaces at the start of a line do not count.
 bool is_line_start(int file, off_t offset) {
@@ -26,30 +25,59 @@ bool is_line_start(int file, off_t offset) {
   return before == '\n';
 }
 
-/// The size may be that of another gateway's write, half done. Appending a space, which JSON allows, waits
-/// for it.
+/// Whether the file ends in part of a line. `size` may have been read in the middle of another gateway's
+/// write, so this appends a space, which waits for that write and is valid JSON, and then looks again.
 bool is_cut_short(int file, off_t size) {
   if (is_line_start(file, size)) return false;
   return !write_all(file, " ") || !is_line_start(file, lseek(file, 0, SEEK_CUR));
 }
 
+struct FormattedSecond {
+  std::time_t time = -1;
+  std::string text;
+  json::Value quoted;
+};
+
+/// Cached, because each tool call logs the time.
+const FormattedSecond& current_second() {
+  static FormattedSecond second;
+  if (const std::time_t now = std::time(nullptr); std::exchange(second.time, now) != now) {
+    std::tm parts{};
+    std::array<char, 32> buffer{};
+    second.text.assign(buffer.data(),
+                       std::strftime(buffer.data(), buffer.size(), "%FT%TZ", gmtime_r(&now, &parts)));
+    second.quoted = second.text;
+  }
+  return second;
+}
+
 }  // namespace
 
-bool is_at(const std::string& path, const struct stat& file) {
+bool names_file(const std::string& path, const struct stat& file) {
   struct stat named {};
   return stat(path.c_str(), &named) == 0 && named.st_ino == file.st_ino && named.st_dev == file.st_dev;
 }
 
 std::string timestamp() {
-  static std::time_t last = -1;
-  static std::string text;
-  if (const std::time_t now = std::time(nullptr); std::exchange(last, now) != now) {
-    std::tm parts{};
-    std::array<char, 32> spelled{};
-    text.assign(spelled.data(),
-                std::strftime(spelled.data(), spelled.size(), "%FT%TZ", gmtime_r(&now, &parts)));
+  return current_second().text;
+}
+
+std::string_view name_of(AuditEvent event) {
+  switch (event) {
+    case AuditEvent::launch:
+      return "launch";
+    case AuditEvent::exit:
+      return "exit";
+    case AuditEvent::call:
+      return "call";
+    case AuditEvent::decision:
+      return "decision";
+    case AuditEvent::connection:
+      return "connection";
+    case AuditEvent::violation:
+      break;
   }
-  return text;
+  return "violation";
 }
 
 std::vector<std::string> AuditLog::files(const std::string& state_folder) {
@@ -57,45 +85,44 @@ std::vector<std::string> AuditLog::files(const std::string& state_folder) {
   return {path + ".2", path + ".1", path};
 }
 
-void AuditLog::append(std::string_view event, std::string_view object) {
-  begin_line(event).append(",").append(object.substr(1));
+void AuditLog::append(AuditEvent event, const json::Value& object, std::initializer_list<json::Member> more) {
+  json::ObjectWriter line = begin_line(event);
+  line.add_members_of(object);
+  for (const auto& [key, value] : more) line.add(key, value);
+  line.close();
   end_line(event);
 }
 
-void AuditLog::note(std::string_view event, JsonMembers members) {
-  std::string& line = begin_line(event);
-  for (const auto& [key, value] : members) {
-    if (!value.empty()) line.append(",\"").append(key).append("\":").append(value);
-  }
-  line.append(R"(,"server":)")
-      .append(quoted_server_)
-      .append(R"(,"time":")")
-      .append(timestamp())
-      .append("\"}");
+void AuditLog::note(AuditEvent event, std::initializer_list<json::Member> members) {
+  json::ObjectWriter line = begin_line(event);
+  for (const auto& [key, value] : members) line.add(key, value);
+  line.add("server", server_);
+  line.add("time", current_second().quoted);
+  line.close();
   end_line(event);
 }
 
-std::string& AuditLog::begin_line(std::string_view event) {
-  return line_.assign(R"({"format":)")
-      .append(std::to_string(kFormat))
-      .append(R"(,"event":)")
-      .append(mcp::quote(event));
+json::ObjectWriter AuditLog::begin_line(AuditEvent event) {
+  json::ObjectWriter line(line_);
+  line.add("format", kFormat);
+  line.add("event", name_of(event));
+  return line;
 }
 
-void AuditLog::end_line(std::string_view event) {
+void AuditLog::end_line(AuditEvent event) {
   line_ += '\n';
   try {
-    // A reply waits for its line, so a burst of calls shares one look at the file.
+    // A reply waits for its line, so a burst of calls shares one check of the file.
     const auto now = std::chrono::steady_clock::now();
-    if (event == "call" && file_ && now < trusted_until_) {
+    if (event == AuditEvent::call && file_ && now < next_file_check_) {
       if (!write_all(file_.get(), line_)) check(-1, "write", files(folder_).back());
       return;
     }
     write_line(line_);
-    trusted_until_ = now + kTrust;
+    next_file_check_ = now + kFileCheckInterval;
   } catch (const Error& error) {
-    trusted_until_ = {};
-    if (!std::exchange(complained_, true))
+    next_file_check_ = {};
+    if (!std::exchange(reported_failure_, true))
       notice_(std::string("the audit log is incomplete: ") + error.what());
   }
 }
@@ -104,7 +131,7 @@ void AuditLog::write_line(const std::string& line) {
   const std::vector<std::string> paths = files(folder_);
   const std::string& path = paths.back();
   struct stat status {};
-  if (!file_ || fstat(file_.get(), &status) != 0 || !is_at(path, status)) {
+  if (!file_ || fstat(file_.get(), &status) != 0 || !names_file(path, status)) {
     make_private_folder(folder_);
     file_ = Fd(
         check(open(path.c_str(), O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0600), "open", path));
@@ -116,7 +143,7 @@ void AuditLog::write_line(const std::string& line) {
 
   // Waiting for the lock would let anything that can read the log stall the relay.
   if (status.st_size < kRotateAt || flock(file_.get(), LOCK_EX | LOCK_NB) != 0) return;
-  for (size_t i = 1; i < paths.size() && is_at(path, status); ++i) {
+  for (size_t i = 1; i < paths.size() && names_file(path, status); ++i) {
     if (rename(paths[i].c_str(), paths[i - 1].c_str()) != 0 && errno != ENOENT) break;
   }
   file_.reset();

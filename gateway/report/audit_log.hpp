@@ -4,50 +4,57 @@
 
 #include <chrono>
 #include <functional>
+#include <initializer_list>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/fd.hpp"
-#include "gateway/io/json_output.hpp"
+#include "base/json/writer.hpp"
 
 namespace cordon {
 
 /// The present moment as 2026-12-25T10:00:00Z.
 std::string timestamp();
 
-/// Whether `path` still names an open file.
-bool is_at(const std::string& path, const struct stat& file);
+/// Whether `path` still leads to the open file that has this status.
+bool names_file(const std::string& path, const struct stat& file);
 
-/// JSON Lines that many gateways append to at once. A failure to write is said once, and stops nothing.
+enum class AuditEvent { launch, exit, call, decision, connection, violation };
+
+/// The value of a line's "event" member.
+std::string_view name_of(AuditEvent event);
+
+/// JSON Lines that many gateways append to at once. A failure to write is reported once, and stops nothing.
 class AuditLog {
  public:
   static constexpr int kFormat = 1;
 
   AuditLog(std::string state_folder, std::string_view server, std::function<void(const std::string&)> notice)
-      : folder_(std::move(state_folder)), quoted_server_(mcp::quote(server)), notice_(std::move(notice)) {}
+      : folder_(std::move(state_folder)), server_(server), notice_(std::move(notice)) {}
 
-  /// `object` is a JSON object with at least one member.
-  void append(std::string_view event, std::string_view object);
-  /// The same, with the server and the time added. The keys need no escapes.
-  void note(std::string_view event, JsonMembers members);
+  /// Writes the members of `object`, and then `more`.
+  void append(AuditEvent event, const json::Value& object, std::initializer_list<json::Member> more = {});
+  /// Writes `members`, the server and the time.
+  void note(AuditEvent event, std::initializer_list<json::Member> members);
 
   /// The log's files, oldest first.
   static std::vector<std::string> files(const std::string& state_folder);
 
  private:
-  std::string& begin_line(std::string_view event);
-  void end_line(std::string_view event);
-  /// Sees to it that the file is still the log, ends in a whole line, and is not too large.
+  json::ObjectWriter begin_line(AuditEvent event);
+  void end_line(AuditEvent event);
+  /// First makes sure that the file is still the log, ends in a whole line, and is not too large.
   void write_line(const std::string& line);
 
   std::string folder_;
-  std::string quoted_server_;
+  json::Value server_;
   std::function<void(const std::string&)> notice_;
   std::string line_;
   Fd file_;
-  std::chrono::steady_clock::time_point trusted_until_;
-  bool complained_ = false;
+  std::chrono::steady_clock::time_point next_file_check_;
+  bool reported_failure_ = false;
 };
 
 }  // namespace cordon

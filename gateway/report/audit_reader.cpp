@@ -7,27 +7,49 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/json/writer.hpp"
 #include "base/printable.hpp"
 #include "base/text.hpp"
 #include "gateway/report/audit_log.hpp"
 #include "mcp/json_text.hpp"
+#include "sandbox/policy/path_pattern.hpp"
 
 namespace cordon {
 namespace {
+
+GrantAdvice parse_advice(std::string_view line, const mcp::Record& record) {
+  GrantAdvice advice;
+  mcp::scan_json(mcp::member(line, "grants"), [&](std::string_view key, std::string_view value) {
+    for (const GrantOption& option : kGrantOptions) {
+      if (mcp::string_value(key) == option.key().name)
+        advice.grants.push_back({option.kind, mcp::string_value(value).value_or("")});
+    }
+  });
+  const auto flag = [&](std::string_view key, bool if_absent) {
+    const std::string_view value = mcp::member(line, key);
+    return value.empty() ? if_absent : value == "true";
+  };
+  // Release 0.1 did not write these members. Its wording cannot change any more, so it is safe to search.
+  advice.ran_with_settings = flag("ranWithSettings", contains(record.remedy, " --settings "));
+  advice.hidden_by_glob = flag("hiddenByGlob", has_wildcard(record.rule));
+  return advice;
+}
 
 LoggedViolation parse_violation(std::string_view line) {
   const auto text = [&](std::string_view key) {
     return printable(mcp::string_value(mcp::member(line, key)).value_or(""), 8192);
   };
-  LoggedViolation logged{
-      {text("kind"), text("operation"), text("target"), text("rule"), text("remedy"), text("server"),
-       text("tool"), parse_unsigned(mcp::member(line, "count")).value_or(1), text("time")},
-      {}};
-  mcp::scan_json(mcp::member(line, "grants"), [&](std::string_view key, std::string_view value) {
-    logged.grants.settings.push_back(
-        {mcp::string_value(key).value_or(""), mcp::string_value(value).value_or(""), "the audit log"});
-  });
-  return logged;
+  const mcp::Record record{.kind = text("kind"),
+                           .operation = text("operation"),
+                           .target = text("target"),
+                           .rule = text("rule"),
+                           .remedy = text("remedy"),
+                           .server = text("server"),
+                           .tool = text("tool"),
+                           .count = parse_unsigned(mcp::member(line, "count")).value_or(1),
+                           .time = text("time"),
+                           .refused = mcp::member(line, "refused") != "false"};
+  return {.record = record, .advice = parse_advice(line, record)};
 }
 
 }  // namespace
@@ -36,8 +58,8 @@ void AuditReader::read(const std::function<void(const LoggedViolation&)>& visit)
   const std::vector<std::string> paths = AuditLog::files(folder_);
   auto next = paths.begin();
   if (struct stat open_file{}; file_ && fstat(file_.get(), &open_file) == 0) {
-    const auto same =
-        std::find_if(paths.begin(), paths.end(), [&](const auto& path) { return is_at(path, open_file); });
+    const auto same = std::find_if(paths.begin(), paths.end(),
+                                   [&](const auto& path) { return names_file(path, open_file); });
     if (same != paths.end()) next = same + 1;
     read_rest(visit);
   }
@@ -65,7 +87,8 @@ void AuditReader::read_rest(const std::function<void(const LoggedViolation&)>& v
     }
     const std::string server = mcp::string_value(mcp::member(line, "server")).value_or("");
     servers_seen_.insert(server);
-    if ((server_.empty() || server == server_) && mcp::member(line, "event") == "\"violation\"")
+    if ((server_.empty() || server == server_) &&
+        mcp::member(line, "event") == json::quote(name_of(AuditEvent::violation)))
       visit(parse_violation(line));
   }
   partial_.erase(0, whole);
@@ -74,7 +97,7 @@ void AuditReader::read_rest(const std::function<void(const LoggedViolation&)>& v
               << " lines of the audit log are damaged, or from a later release\n";
 }
 
-std::string AuditReader::doubt_about_name() const {
+std::string AuditReader::unknown_server_hint() const {
   if (server_.empty() || servers_seen_.contains(server_)) return {};
   std::vector<std::string> similar;
   for (const std::string& name : servers_seen_) {

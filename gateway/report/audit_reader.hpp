@@ -3,20 +3,17 @@
 #include <functional>
 #include <set>
 #include <string>
+#include <utility>
 
 #include "base/fd.hpp"
+#include "gateway/report/grant_advice.hpp"
 #include "mcp/record.hpp"
-#include "profiles/profile.hpp"
 
 namespace cordon {
 
 struct LoggedViolation {
   mcp::Record record;
-  /// What its remedy adds.
-  Profile grants;
-
-  /// Such a run leaves the server's own profile out. Known only where there is a remedy.
-  bool ran_with_settings() const { return record.remedy.find(" --settings ") != std::string::npos; }
+  GrantAdvice advice;
 };
 
 /// Reads the violations in the audit log, and keeps up with it across rotations.
@@ -29,7 +26,7 @@ class AuditReader {
   /// Visits what has been logged since the last call. Says on stderr how many lines could not be read.
   void read(const std::function<void(const LoggedViolation&)>& visit);
   /// After `read`: a hint for the user if the server is nowhere in the log, else empty.
-  std::string doubt_about_name() const;
+  std::string unknown_server_hint() const;
 
  private:
   void read_rest(const std::function<void(const LoggedViolation&)>& visit);

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "base/trace.hpp"
+#include "gateway/report/path_glob.hpp"
 
 namespace cordon {
 namespace {
@@ -14,7 +15,7 @@ struct Probe {
   std::string_view target_part;
 };
 
-/// Runtimes try these on their own, and do as well without.
+/// Runtimes try these on their own, and work without them.
 constexpr auto kHarmlessProbes = std::to_array<Probe>({
     {ViolationKind::syscall, "io_uring_setup"},   // libuv, at start
     {ViolationKind::file_write, "/__pycache__"},  // Python, beside each module
@@ -26,18 +27,19 @@ constexpr auto kHarmlessProbes = std::to_array<Probe>({
 }  // namespace
 
 QuietList::QuietList(const Config& config, const std::string& command) {
-  for (const Setting& setting : config.profile.settings) {
-    if (setting.key != "ignoreViolations" || setting.value.empty()) continue;
-    const bool only_at_start_up = setting.name == kStartUp;
-    if (setting.name != "*" && !only_at_start_up && !contains(command, setting.name)) continue;
+  for (const auto& listed : config.settings.ignore_violations.entries) {
+    const std::string& text = listed.value;
+    const bool only_at_start_up = listed.name == kStartUpPattern;
+    if (text.empty() || (listed.name != "*" && !only_at_start_up && !contains(command, listed.name)))
+      continue;
     // srt looks for the text anywhere in the report. Reading it as a path too is what users expect.
-    const std::string& text = setting.value;
-    const size_t glob = has_wildcard(text) ? text.rfind('/', text.find_first_of("*?[")) + 1 : text.size();
-    // Links in it are not followed: a server could plant one to silence everything.
-    const std::string base =
-        expand_path(text.substr(0, glob), config.folders.working, trace_path(config.folders.home).real);
-    entries_.push_back(
-        {text == "." || text == ".." ? "" : text, PathPattern(base, text.substr(glob)), only_at_start_up});
+    const auto [base, glob] = PathGlob::split(text);
+    // Symlinks in it are not followed: a server could plant one to silence everything.
+    const PathPattern path(expand_path(base, config.folders.working, trace_path(config.folders.home).real),
+                           glob);
+    entries_.push_back({.fragment = text == "." || text == ".." ? "" : text,
+                        .path = path,
+                        .only_at_start_up = only_at_start_up});
   }
 }
 

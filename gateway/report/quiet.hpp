@@ -9,12 +9,9 @@
 
 namespace cordon {
 
-/// Knows the refusals that are not worth a report. They are refused all the same.
+/// Decides which refusals are not reported. They are still refused.
 class QuietList {
  public:
-  /// In `ignoreViolations`, in place of a command pattern: until the server's first MCP message.
-  static constexpr const char* kStartUp = "<start-up>";
-
   /// `command` is what the patterns of `ignoreViolations` are looked for in.
   QuietList(const Config& config, const std::string& command);
   bool covers(const Violation& violation, bool starting_up) const;

@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "base/path.hpp"
-#include "base/search_path.hpp"
+#include "base/shell.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
+#include "gateway/cli/own_program.hpp"
+#include "gateway/report/path_glob.hpp"
 #include "profiles/grants.hpp"
 
 namespace cordon {
@@ -24,21 +26,14 @@ bool user_could_write(std::string path) {
 
 }  // namespace
 
-std::string shell_quote(std::string_view word) {
-  const bool is_plain = !word.empty() && std::all_of(word.begin(), word.end(), [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("@%_+:,./-", {&c, 1});
-  });
-  if (is_plain) return std::string(word);
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string{c};
-  return quoted + "'";
-}
-
 const SensitivePaths& Remedies::sensitive() {
   if (sensitive_) return *sensitive_;
   SensitivePaths& paths = sensitive_.emplace(config_.folders);
-  for (const Setting& setting : config_.profile.settings) {
-    if (setting.key.starts_with("network.parentProxy")) paths.add(setting.origin);
+  const Settings::ParentProxy& proxy = config_.settings.network.parent_proxy;
+  for (const Settings::Text* field : {&proxy.http, &proxy.https, &proxy.no_proxy}) {
+    for (const auto& entry : field->entries) {
+      if (entry.origin.layer == Origin::Layer::file) paths.add(entry.origin.name);
+    }
   }
   return paths;
 }
@@ -58,9 +53,9 @@ std::string Remedies::folder_to_grant(const Violation& violation) {
   return sensitive().holds_stores(folder) && name_of(target) != "#tmpfile" ? target : folder;
 }
 
-Profile Remedies::grants_for(const Violation& violation) {
+ProfileGrants Remedies::grants_for(const Violation& violation) {
   const Grant grant = violation.grant;
-  if (grant == Grant::host) return {{{"network.allowedDomains", violation.target, "remedy"}}};
+  if (grant == Grant::host) return {{GrantKind::host, violation.target}};
   if (grant == Grant::none || sensitive().is_never_proposed(violation.target)) return {};
   const bool writes = grant != Grant::read && grant != Grant::socket;
   const bool reads =
@@ -68,32 +63,49 @@ Profile Remedies::grants_for(const Violation& violation) {
   const std::string path =
       writes && grant != Grant::read_and_write ? folder_to_grant(violation) : violation.target;
   if (sensitive().is_never_proposed(path) || (writes && !user_could_write(path))) return {};
-  Profile grants;
-  const auto add = [&](const char* key) { grants.settings.push_back({key, rule_for(path), "remedy"}); };
-  if (reads) add("filesystem.allowRead");
-  if (writes) add("filesystem.allowWrite");
-  if (grant == Grant::socket) add("network.allowUnixSockets");
+  ProfileGrants grants;
+  if (reads) grants.push_back({GrantKind::read, rule_for(path)});
+  if (writes) grants.push_back({GrantKind::write, rule_for(path)});
+  if (grant == Grant::socket) grants.push_back({GrantKind::socket, rule_for(path)});
   return grants;
+}
+
+bool Remedies::is_hidden_by_glob(const std::string& path) {
+  if (!hiding_globs_) {
+    hiding_globs_.emplace();
+    for (const std::string& rule : config_.policy.filesystem.deny_read) {
+      const auto [base, glob] = PathGlob::split(rule);
+      if (glob.empty()) continue;
+      hiding_globs_->emplace_back(
+          trace_path(expand_path(base, config_.folders.working, config_.folders.home)).real, glob);
+    }
+  }
+  const Components components = components_of(path);
+  return std::ranges::any_of(*hiding_globs_,
+                             [&](const PathPattern& glob) { return glob.match(components).has_value(); });
+}
+
+GrantAdvice Remedies::advice_for(const Violation& violation) {
+  GrantAdvice advice{.grants = grants_for(violation), .ran_with_settings = !config_.settings_file.empty()};
+  const bool reads = std::ranges::count(advice.grants, GrantKind::read, &ProfileGrant::kind) > 0;
+  advice.hidden_by_glob = reads && is_hidden_by_glob(violation.target);
+  return advice;
 }
 
 const std::string& Remedies::program() {
   if (!program_.empty()) return program_;
-  const std::string own = read_symlink("/proc/self/exe").value_or("cordon");
-  const auto found = find_program("cordon", value_of(current_environment(), "PATH"), config_.folders.working);
-  return program_ = found && trace_path(*found).real == own ? "cordon" : shell_quote(own);
+  const auto own = find_own_program(current_environment(), config_.folders.working);
+  return program_ = !own || own->is_in_search_path ? "cordon" : shell::quote(own->path);
 }
 
-std::string Remedies::command_for(const Profile& grants) {
-  if (grants.settings.empty()) return {};
+std::string Remedies::command_for(const ProfileGrants& grants) {
+  if (grants.empty()) return {};
   if (!config_.settings_file.empty() && trace_path(config_.settings_file).type != FileType::other) return {};
   std::string options =
-      config_.settings_file.empty() ? "" : " --settings " + shell_quote(config_.settings_file);
-  for (const Setting& grant : grants.settings) {
-    const auto* kind = std::find_if(kGrantKinds.begin(), kGrantKinds.end(),
-                                    [&](const GrantKind& row) { return row.key == grant.key; });
-    options.append(" ").append(kind->flag).append(" ").append(shell_quote(grant.value));
-  }
-  const std::string server = shell_quote(config_.server);
+      config_.settings_file.empty() ? "" : " --settings " + shell::quote(config_.settings_file);
+  for (const ProfileGrant& grant : grants)
+    options.append(" ").append(grant.option().flag).append(" ").append(shell::quote(grant.value));
+  const std::string server = shell::quote(config_.server);
   return program() + " allow" +
          (config_.server.starts_with('-') ? options + " -- " + server : " " + server + options);
 }

@@ -1,7 +1,7 @@
 #include "gateway/report/reporter.hpp"
 
+#include "base/json/writer.hpp"
 #include "base/printable.hpp"
-#include "mcp/json_text.hpp"
 
 namespace cordon {
 namespace {
@@ -26,38 +26,39 @@ Reporter::Reporter(Loop& loop, Log& log, AuditLog& audit, const Config& config, 
       window_(loop) {}
 
 Reporter::Entry Reporter::describe(const Violation& violation) {
-  const Profile grants = remedies_.grants_for(violation);
-  Entry entry{{std::string(name_of(violation.kind)), violation.operation, printable(violation.target),
-               printable(violation.rule), remedies_.command_for(grants), config_.server},
-              "{}"};
-  for (const Setting& grant : grants.settings)
-    entry.grants = mcp::with_member(entry.grants, grant.key, mcp::quote(grant.value));
-  return entry;
+  GrantAdvice advice = remedies_.advice_for(violation);
+  return {.record = {.kind = std::string(name_of(violation.kind)),
+                     .operation = violation.operation,
+                     .target = printable(violation.target),
+                     .rule = printable(violation.rule),
+                     .remedy = remedies_.command_for(advice.grants),
+                     .server = config_.server},
+          .advice = std::move(advice)};
 }
 
 void Reporter::report(const Violation& violation, bool starting_up) {
   if (quiet_.covers(violation, starting_up)) return;
   const std::string key = std::string(name_of(violation.kind)) + violation.rule + '\n' + violation.target;
   const auto known = recent_.find(key);
-  count_in(key, known == recent_.end() ? describe(violation) : known->second);
+  fold_or_send(key, known == recent_.end() ? describe(violation) : known->second);
 }
 
 void Reporter::report(mcp::Record record) {
   record.server = config_.server;
   const std::string key = record.key();
-  count_in(key, {std::move(record), "{}"});
+  fold_or_send(key, {.record = std::move(record)});
 }
 
 mcp::Record Reporter::report_beside_reply(mcp::Record record) {
   record.server = config_.server;
   record.time = timestamp();
-  Entry entry{record, "{}"};
+  Entry entry{.record = record};
   emit(entry);
   open_window();
   return record;
 }
 
-void Reporter::count_in(const std::string& key, Entry fresh) {
+void Reporter::fold_or_send(const std::string& key, Entry fresh) {
   const auto known = recent_.find(key);
   fresh.record.count = 1;
   fresh.record.tool.clear();
@@ -82,9 +83,14 @@ void Reporter::close_window() {
   flush();
   recent_.clear();
   if (over_rate_ == 0) return;
-  send({"limit", "report", "violation reports", "too many to list one by one", "", config_.server, "",
-        std::exchange(over_rate_, 0), timestamp()},
-       "{}");
+  send({.kind = std::string(name_of(ViolationKind::limit)),
+        .operation = "report",
+        .target = "violation reports",
+        .rule = "too many to list one by one",
+        .server = config_.server,
+        .count = std::exchange(over_rate_, 0),
+        .time = timestamp()},
+       {});
 }
 
 void Reporter::flush() {
@@ -95,18 +101,28 @@ void Reporter::flush() {
 void Reporter::emit(Entry& entry) {
   if (entry.record.count == 0) return;
   if (rate_.take()) {
-    send(entry.record, entry.grants);
+    send(entry.record, entry.advice);
   } else {
     over_rate_ += entry.record.count;
   }
   entry.record.count = 0;
 }
 
-void Reporter::send(const mcp::Record& record, const std::string& grants) {
-  // A changed tool is only reported unless its pin is enforced, and its rule says which.
-  log_.say((record.rule.starts_with("tools.pin") ? "" : "refused ") + record.to_text());
-  audit_.append("violation",
-                grants == "{}" ? record.to_json() : mcp::with_member(record.to_json(), "grants", grants));
+void Reporter::send(const mcp::Record& record, const GrantAdvice& advice) {
+  log_.say((record.refused ? "refused " : "") + record.to_text());
+  const auto object = json::Value::raw(record.to_json());
+  if (advice.grants.empty()) {
+    audit_.append(AuditEvent::violation, object);
+  } else {
+    std::vector<json::Member> grants;
+    grants.reserve(advice.grants.size());
+    for (const ProfileGrant& grant : advice.grants)
+      grants.push_back({grant.option().key().name, grant.value});
+    audit_.append(AuditEvent::violation, object,
+                  {{"grants", json::object(grants)},
+                   {"ranWithSettings", advice.ran_with_settings},
+                   {"hiddenByGlob", advice.hidden_by_glob}});
+  }
   client_.notify(record);
 }
 

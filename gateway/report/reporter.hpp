@@ -43,15 +43,15 @@ class Reporter {
   struct Entry {
     /// Its count is that of the repeats not yet sent.
     mcp::Record record;
-    std::string grants;
+    GrantAdvice advice = {};
     std::uint64_t epoch = 0;
   };
 
   Entry describe(const Violation& violation);
-  void count_in(const std::string& key, Entry fresh);
+  void fold_or_send(const std::string& key, Entry fresh);
   void open_window();
   void emit(Entry& entry);
-  void send(const mcp::Record& record, const std::string& grants);
+  void send(const mcp::Record& record, const GrantAdvice& advice);
 
   Log& log_;
   AuditLog& audit_;

@@ -16,8 +16,8 @@ SensitivePaths::SensitivePaths(const Folders& folders) : folders_(folders) {
   layers.add_named("credentials", "");
   const Environment environment = current_environment();
   const Invocation none;
-  Variables variables(folders, environment, none, "", nullptr);
-  for (const std::string& store : variables.expand(layers.merged).list("filesystem.denyRead")) {
+  Variables variables(folders, environment, none, "");
+  for (const std::string& store : variables.expand(layers.merged).filesystem.deny_read.values()) {
     const std::string path = expand_path(store, folders.working, folders.home);
     (store.starts_with('.') ? project_stores_ : stores_).push_back(trace_path(path).real);
   }

@@ -180,7 +180,7 @@ void check_profile(std::string_view input) {
     tree = checked_tree(*document, document->root());
     const Json other = Json::parse(document->text(), nullptr, false, true);
     require(other.is_discarded() || other == tree, "a document reads the same");
-    Profile::parse(input, "p");
+    parse_profile(input, {Origin::Layer::file, "p"});
   } catch (const Error& error) {
     const std::string_view reason = error.what();
     require(reason.starts_with("p:"), "an error names the file", reason);

@@ -306,8 +306,8 @@ describe('the schema', () => {
   const validate = new Ajv({ allowUnionTypes: true }).compile(schema);
 
   test('has the keys of the loader', () => {
-    const table = /kKeys = [^]*?\n}\);/.exec(fs.readFileSync(path.join(repository, 'profiles/keys.cpp'), 'utf8'))[0];
-    assert.deepEqual(schemaKeys().map(([name]) => name).sort(), [...table.matchAll(/"([^"]+)"/g)].map((match) => match[1]).sort());
+    const table = /to_array<Key>\([^]*?\n  }\);/.exec(fs.readFileSync(path.join(repository, 'profiles/keys.cpp'), 'utf8'))[0];
+    assert.deepEqual(schemaKeys().map(([name]) => name).sort(), [...table.matchAll(/[({]"([^"]+)"/g)].map((match) => match[1]).sort());
   });
 
   test('agrees with the loader on values of every type, for every key', async (t) => {

@@ -12,9 +12,13 @@ namespace {
 using namespace std::string_literals;
 using Texts = std::vector<std::string>;
 
+Settings parse(const std::string& bytes, const std::string& name) {
+  return parse_profile(bytes, {Origin::Layer::file, name});
+}
+
 std::string complaint_about(const std::string& bytes) {
   try {
-    Profile::parse(bytes, "p.json");
+    parse(bytes, "p.json");
   } catch (const Error& error) {
     return error.what();
   }
@@ -36,21 +40,21 @@ std::string utf16(std::u16string_view text, bool big_endian) {
 }
 
 TEST(Profile, ReadsTheSettingsOfSrt) {
-  const Profile profile = Profile::parse(R"({
+  const Settings profile = parse(R"({
     "network": {"allowedDomains": ["a.test", "*.b.test"], "deniedDomains": [], "allowUnixSockets": ["/run/a"],
                 "allowAllUnixSockets": false, "allowLocalBinding": true},
     "filesystem": {"denyRead": ["~/.ssh"], "allowRead": [], "allowWrite": ["."], "denyWrite": [".env"]},
     "ignoreViolations": {"git push": ["/usr/bin/nc"]},
     "mandatoryDenySearchDepth": 5, "enableWeakerNestedSandbox": true, "enableWeakerNetworkIsolation": true,
     "allowPty": true, "ripgrep": {"command": "rg"}})",
-                                         "p.json");
-  EXPECT_EQ(profile.list("network.allowedDomains"), (Texts{"a.test", "*.b.test"}));
-  EXPECT_EQ(profile.list("filesystem.denyRead"), Texts{"~/.ssh"});
-  EXPECT_EQ(profile.list("ignoreViolations"), Texts{"/usr/bin/nc"});
-  EXPECT_EQ(profile.number("mandatoryDenySearchDepth"), 5U);
-  EXPECT_TRUE(profile.flag("enableWeakerNestedSandbox"));
-  EXPECT_FALSE(profile.flag("network.allowAllUnixSockets", true));
-  EXPECT_TRUE(Profile::parse("{}", "p.json").settings.empty());
+                                 "p.json");
+  EXPECT_EQ(profile.network.allowed_domains.values(), (Texts{"a.test", "*.b.test"}));
+  EXPECT_EQ(profile.filesystem.deny_read.values(), Texts{"~/.ssh"});
+  EXPECT_EQ(profile.ignore_violations.values(), Texts{"/usr/bin/nc"});
+  EXPECT_EQ(profile.search_depth.get(), 5U);
+  EXPECT_TRUE(profile.enable_weaker_nested_sandbox.value_or(false));
+  EXPECT_FALSE(profile.network.allow_all_unix_sockets.value_or(true));
+  EXPECT_TRUE(parse("{}", "p.json").empty());
 }
 
 TEST(Profile, ReadsFilesAsPeopleWriteThem) {
@@ -60,7 +64,7 @@ TEST(Profile, ReadsFilesAsPeopleWriteThem) {
        {plain, "\xef\xbb\xbf" + plain, "// \"a\r\n/* } \r\n*/" + plain + "\r\n// end",
         R"({"extends": ["a", /* b */], "description": "é😀 // /* ,]", })"s, utf16(u"\ufeff" + wide, false),
         utf16(u"\ufeff" + wide, true), utf16(wide, false), utf16(wide, true)})
-    EXPECT_EQ(Profile::parse(bytes, "p.json").text("description"), "é😀 // /* ,]") << bytes;
+    EXPECT_EQ(parse(bytes, "p.json").description.get(), "é😀 // /* ,]") << bytes;
 }
 
 TEST(Profile, NeverTakesABrokenFileForAnEmptyOne) {
@@ -123,12 +127,11 @@ TEST(Profile, KeepsPasswordsOutOfItsErrors) {
 }
 
 TEST(Profile, MergesByUnitingListsAndTakingTheLaterScalar) {
-  Profile merged = Profile::parse(R"({"network": {"deniedDomains": ["a.test"], "ask": true}})", "first");
-  merged.append(
-      Profile::parse(R"({"network": {"deniedDomains": ["b.test", "a.test"], "ask": false}})", "second"));
-  merged.append(Profile::parse(R"({"network": {"deniedDomains": []}})", "third"));
-  EXPECT_EQ(merged.list("network.deniedDomains"), (Texts{"a.test", "b.test"}));
-  EXPECT_FALSE(merged.flag("network.ask", true));
+  Settings merged = parse(R"({"network": {"deniedDomains": ["a.test"], "ask": true}})", "first");
+  merged.append(parse(R"({"network": {"deniedDomains": ["b.test", "a.test"], "ask": false}})", "second"));
+  merged.append(parse(R"({"network": {"deniedDomains": []}})", "third"));
+  EXPECT_EQ(merged.network.denied_domains.values(), (Texts{"a.test", "b.test"}));
+  EXPECT_FALSE(merged.network.ask.value_or(true));
 }
 
 TEST(ProfileEdit, AddsAnEntryInTheStyleOfTheFile) {

@@ -1,4 +1,4 @@
-#include "gateway/launch/cache_claim.hpp"
+#include "profiles/launchers/cache_claim.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -7,6 +7,7 @@
 #include "base/atomic_file.hpp"
 #include "base/error.hpp"
 #include "base/path.hpp"
+#include "profiles/variables.hpp"
 
 namespace cordon {
 
@@ -19,7 +20,7 @@ CacheClaim::CacheClaim(Config& config) {
   }
   if (uses.empty()) return;
 
-  // Outside the server's own folders, where it could hold a lock or plant a link.
+  // Outside the server's own folders, where it could hold a lock or plant a symlink.
   const std::string locks = config.folders.cache + "/claims/" + file_name_of(config.server);
   make_private_folder(locks);
   int number = 1;

@@ -8,14 +8,15 @@
 #include "base/text.hpp"
 #include "base/trace.hpp"
 #include "base/url.hpp"
-#include "gateway/launch/registry/formats.hpp"
-#include "gateway/launch/registry/launcher_defaults.hpp"
+#include "profiles/launchers/formats.hpp"
+#include "profiles/launchers/launcher_defaults.hpp"
 #include "profiles/secrets.hpp"
+#include "profiles/variables.hpp"
 
 namespace cordon {
 namespace {
 
-/// uv lets a name stand in front: "corp=https://...".
+/// uv allows a name in front: "corp=https://...".
 std::string url_in(std::string_view index) {
   const size_t equals = index.find('=');
   return std::string(trim(equals < index.find("://") ? index.substr(equals + 1) : index));
@@ -32,25 +33,27 @@ void add_others(Lookup& lookup, std::string_view indexes) {
 /// Whether a `${ifSecret:...}` rule hides this file, and no grant names it.
 bool is_hidden(const Lookup& lookup, const std::string& file, const std::string& text) {
   if (!holds_secret(text)) return false;
-  const RegistryQuestion& question = lookup.question;
-  const Folders& folders = question.folders;
+  const RegistryQuery& query = lookup.query;
+  const Folders& folders = query.folders;
   const auto is_file = [&](const std::string& path) {
     return expand_path(path, folders.working, folders.home) == expand_path(file, "/", folders.home);
   };
-  Profile rules = question.profile;
-  std::erase_if(rules.settings,
-                [](const Setting& setting) { return !contains(setting.value, "${ifSecret:"); });
-  Variables variables(folders, question.environment, question.invocation, "", nullptr);
-  return std::ranges::any_of(variables.expand(rules).list("filesystem.denyRead"), is_file) &&
-         std::ranges::none_of(question.profile.list("filesystem.allowRead"), is_file);
+  Variables variables(folders, query.environment, query.invocation, "");
+  const auto hides_file = [&](const std::string& rule) {
+    return depends_on_secret(rule) && std::ranges::any_of(variables.expand_text(rule), is_file);
+  };
+  const Settings::Filesystem& rules = query.settings.filesystem;
+  return std::ranges::any_of(rules.deny_read.values(), hides_file) &&
+         std::ranges::none_of(rules.allow_read.values(), is_file);
 }
 
-void hand_over(Lookup& lookup, const std::string& name, std::string text, const std::string& variable) {
+void use_copy_without_passwords(Lookup& lookup, const std::string& name, std::string text,
+                                const std::string& variable) {
   for (size_t at = 0; (at = text.find("://", at)) != std::string::npos; ++at) {
     const size_t size = text.find_first_of(" \t\r\n", at) - at;
     text.replace(at, size, without_user_info(text.substr(at, size)));
   }
-  lookup.add_setting("env.set", lookup.publish(name, text), variable);
+  lookup.set_variable(variable, lookup.publish(name, text));
   lookup.found.notices.push_back("your " + name +
                                  " holds a password, so the launcher gets a copy without it");
 }
@@ -59,18 +62,18 @@ void hand_over(Lookup& lookup, const std::string& name, std::string text, const 
 std::vector<std::string> uv_files(const Lookup& lookup) {
   if (auto named = lookup.options("--config-file"); !named.empty()) return named;
   if (std::string named = value_of(lookup.environment, "UV_CONFIG_FILE"); !named.empty()) return {named};
-  const auto& options = lookup.question.invocation.launcher_options;
+  const auto& options = lookup.query.invocation.launcher_options;
   const std::string no_config = to_lower(value_of(lookup.environment, "UV_NO_CONFIG", "0"));
   if (std::count(options.begin(), options.end(), "--no-config") > 0 ||
       (no_config != "0" && no_config != "false"))
     return {};
-  return {"/etc/uv/uv.toml", "/etc/xdg/uv/uv.toml", lookup.question.folders.xdg_config + "/uv/uv.toml"};
+  return {"/etc/uv/uv.toml", "/etc/xdg/uv/uv.toml", lookup.query.folders.xdg_config + "/uv/uv.toml"};
 }
 
 void find_for_uv(Lookup& lookup) {
   for (const std::string& file : uv_files(lookup)) {
     const std::string text = lookup.read(file);
-    if (is_hidden(lookup, file, text)) hand_over(lookup, "uv.toml", text, "UV_CONFIG_FILE");
+    if (is_hidden(lookup, file, text)) use_copy_without_passwords(lookup, "uv.toml", text, "UV_CONFIG_FILE");
     const ConfigEntries entries = read_toml(text);
     for (const ConfigEntry& entry : entries) {
       const bool is_default = std::any_of(entries.begin(), entries.end(), [&](const ConfigEntry& other) {
@@ -93,7 +96,7 @@ std::vector<std::string> pip_files(const Lookup& lookup) {
   const std::string named = value_of(lookup.environment, "PIP_CONFIG_FILE");
   if (named == "/dev/null") return {};
   return {"/etc/xdg/pip/pip.conf", "/etc/pip.conf", "~/.pip/pip.conf",
-          lookup.question.folders.xdg_config + "/pip/pip.conf", named};
+          lookup.query.folders.xdg_config + "/pip/pip.conf", named};
 }
 
 std::string pip_conf_of(const std::map<std::string, std::string>& values) {
@@ -117,7 +120,7 @@ void find_for_pip(Lookup& lookup) {
     needs_copy = needs_copy || is_hidden(lookup, file, text);
     for (const ConfigEntry& entry : read_pip_conf(text)) values[entry.key] = entry.value;
   }
-  if (needs_copy) hand_over(lookup, "pip.conf", pip_conf_of(values), "PIP_CONFIG_FILE");
+  if (needs_copy) use_copy_without_passwords(lookup, "pip.conf", pip_conf_of(values), "PIP_CONFIG_FILE");
   const auto setting = [&](const std::string& key, std::string_view variable) {
     return value_of(lookup.environment, variable,
                     values[(values.contains("install." + key) ? "install." : "global.") + key]);
@@ -130,7 +133,7 @@ void find_for_pip(Lookup& lookup) {
 }  // namespace
 
 void find_python_indexes(Lookup& lookup) {
-  if (lookup.question.invocation.launcher == "uvx") {
+  if (lookup.query.invocation.launcher == Launcher::uvx) {
     find_for_uv(lookup);
   } else {
     find_for_pip(lookup);

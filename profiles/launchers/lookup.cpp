@@ -1,4 +1,4 @@
-#include "gateway/launch/registry/lookup.hpp"
+#include "profiles/launchers/lookup.hpp"
 
 #include <algorithm>
 
@@ -6,7 +6,6 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
-#include "gateway/report/quiet.hpp"
 #include "profiles/secrets.hpp"
 
 namespace cordon {
@@ -21,9 +20,9 @@ std::string reach_of(const std::string& grant) {
 
 }  // namespace
 
-Lookup::Lookup(const RegistryQuestion& asked)
-    : question(asked), environment(asked.environment), passed_environment(asked.environment) {
-  filter_environment(asked.profile, passed_environment);
+Lookup::Lookup(const RegistryQuery& asked)
+    : query(asked), environment(asked.environment), passed_environment(asked.environment) {
+  filter_environment(asked.settings.env, passed_environment);
   for (const auto& [name, value] : asked.invocation.assignments)
     environment[name] = passed_environment[name] = value;
 
@@ -44,13 +43,14 @@ bool Lookup::is_in_servers_reach(const std::string& path) const {
 }
 
 void Lookup::protect(const std::string& path) {
-  if (grants_spanning_home_.could_have_written(trace_path(path))) add_setting("filesystem.denyWrite", path);
+  if (grants_spanning_home_.could_have_written(trace_path(path)))
+    add_setting(found.settings.filesystem.deny_write, path);
 }
 
 std::string Lookup::read(const std::string& path) {
   constexpr size_t kMaxSize = size_t{1} << 20;
   if (path.empty() || path == "/dev/null") return {};
-  const std::string absolute = expand_path(path, question.folders.working, question.folders.home);
+  const std::string absolute = expand_path(path, query.folders.working, query.folders.home);
   const bool exists = trace_path(absolute).type == FileType::other;
   if (is_in_servers_reach(absolute)) {
     if (exists)
@@ -63,7 +63,7 @@ std::string Lookup::read(const std::string& path) {
 
 std::vector<std::string> Lookup::options(std::string_view names) const {
   std::vector<std::string> values;
-  for (const std::string& option : question.invocation.launcher_options) {
+  for (const std::string& option : query.invocation.launcher_options) {
     for (const std::string_view name : split(names, " ")) {
       if (option.starts_with(std::string(name) + "=")) values.push_back(option.substr(name.size() + 1));
     }
@@ -71,21 +71,25 @@ std::vector<std::string> Lookup::options(std::string_view names) const {
   return values;
 }
 
-void Lookup::add_setting(const std::string& key, const std::string& value, const std::string& name) {
-  found.settings.settings.push_back({key, value, "the launcher's configuration", name});
+void Lookup::add_setting(Field<std::string>& field, const std::string& value, std::string_view name) {
+  found.settings.add(field, {.value = value, .origin = {Origin::Layer::launcher}, .name = std::string(name)});
+}
+
+void Lookup::set_variable(const std::string& name, const std::string& value) {
+  add_setting(found.settings.env.set, value, name);
 }
 
 std::string Lookup::publish(const std::string& name, const std::string& text) {
   // Named by its text, so that launches with other settings never share one.
-  const std::string folder = question.folders.cache + "/launchers/" + hashed_name(text + "/settings");
+  const std::string folder = query.folders.cache + "/launchers/" + hashed_name(text + "/settings");
   std::string file = folder + "/" + name;
   if (read_file(file) != text) write_file_atomically(file, text);
-  add_setting("filesystem.allowRead", folder);
+  add_setting(found.settings.filesystem.allow_read, folder);
   return file;
 }
 
 void Lookup::expect_attempt(const std::string& path) {
-  add_setting("ignoreViolations", trace_path(path).real, QuietList::kStartUp);
+  add_setting(found.settings.ignore_violations, trace_path(path).real, kStartUpPattern);
 }
 
 }  // namespace cordon

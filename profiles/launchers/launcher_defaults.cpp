@@ -1,10 +1,11 @@
-#include "gateway/launch/registry/launcher_defaults.hpp"
+#include "profiles/launchers/launcher_defaults.hpp"
 
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/atomic_file.hpp"
 #include "base/error.hpp"
+#include "base/json/writer.hpp"
 #include "base/path.hpp"
 #include "base/search_path.hpp"
 #include "base/text.hpp"
@@ -17,16 +18,16 @@
 namespace cordon {
 namespace {
 
-constexpr std::string_view kFormatVersion = "1";
-constexpr std::chrono::seconds kPatience{20};
+constexpr int kFormatVersion = 1;
+constexpr std::chrono::seconds kAnswerTimeout{20};
 constexpr size_t kMaxAnswerSize = size_t{4} << 20;
 
 /// The launcher's own folder and then PATH, without the folders whose programs a server could replace.
 std::string trusted_search_path(const Lookup& lookup, const std::string& program) {
   const std::string path = value_of(lookup.environment, "PATH", kDefaultSearchPath);
   std::vector<std::string> folders;
-  if (const std::string& named = lookup.question.invocation.launcher_program; contains(named, "/"))
-    folders.push_back(parent_of(join_path(lookup.question.folders.working, named)));
+  if (const std::string& named = lookup.query.invocation.launcher_program; contains(named, "/"))
+    folders.push_back(parent_of(join_path(lookup.query.folders.working, named)));
   for (const std::string_view folder : split(path, ":")) folders.emplace_back(folder);
   std::erase_if(folders, [&](const std::string& folder) {
     return lookup.is_in_servers_reach(folder + "/" + program) || lookup.is_in_servers_reach(folder + "/node");
@@ -66,26 +67,27 @@ Environment plain_environment(const Lookup& lookup, const std::string& search_pa
 }
 
 /// Runs in a sandbox with no network and no writes, from a folder that is no project.
-LauncherDefaults ask(const Lookup& lookup, const std::string& program, const std::string& search_path) {
+LauncherDefaults ask(const Lookup& lookup, PackageManager manager, const std::string& program,
+                     const std::string& search_path) {
   Policy policy;
   policy.working_directory = "/";
-  policy.home = lookup.question.folders.home;
-  policy.enable_weaker_nested_sandbox = lookup.question.profile.flag("enableWeakerNestedSandbox");
+  policy.home = lookup.query.folders.home;
+  policy.enable_weaker_nested_sandbox = lookup.query.settings.enable_weaker_nested_sandbox.value_or(false);
   const Fd nothing(check(open("/dev/null", O_RDWR | O_CLOEXEC), "open /dev/null"));
   const Fd output(check(memfd_create("answer", MFD_CLOEXEC), "make a file for the answer"));
   Command command{{program, "config", "list", "--json"},
                   plain_environment(lookup, search_path),
                   {nothing.get(), output.get(), nothing.get()}};
-  if (name_of(program) == "pnpm") command.environment["XDG_CONFIG_HOME"] = "/dev/shm";
+  if (manager == PackageManager::pnpm) command.environment["XDG_CONFIG_HOME"] = "/dev/shm";
 
   Loop loop;
-  const std::optional<int> status = Sandbox(loop, policy, command).wait_for(kPatience);
+  const std::optional<int> status = Sandbox(loop, policy, command).wait_for(kAnswerTimeout);
   if (status != 0) throw Error(status ? "`config list --json` failed" : "it did not answer in time");
 
   lseek(output.get(), 0, SEEK_SET);
   const JsonDocument answer(read_all(output.get(), kMaxAnswerSize).value_or(""), "its answer");
   return {without_user_info(text_at(answer, "registry")),
-          text_at(answer, name_of(program) == "pnpm" ? "npm-globalconfig" : "globalconfig")};
+          text_at(answer, manager == PackageManager::pnpm ? "npm-globalconfig" : "globalconfig")};
 }
 
 /// The answers of one installed launcher.
@@ -100,7 +102,7 @@ class AnswerFile {
     try {
       const JsonDocument stored(read_file(path_, kMaxAnswerSize).value_or(""), path_);
       LauncherDefaults answer{text_at(stored, "registry"), text_at(stored, "globalNpmrc")};
-      if (text_at(stored, "formatVersion") == kFormatVersion &&
+      if (text_at(stored, "formatVersion") == std::to_string(kFormatVersion) &&
           text_at(stored, "inputs") == inputs_of(answer))
         return answer;
     } catch (const Error&) {
@@ -110,10 +112,11 @@ class AnswerFile {
   }
 
   void store(const LauncherDefaults& answer) const {
-    write_file_atomically(path_, "{\"formatVersion\": " + std::string(kFormatVersion) +
-                                     ", \"inputs\": " + json_string(inputs_of(answer)) +
-                                     ", \"registry\": " + json_string(answer.registry) +
-                                     ", \"globalNpmrc\": " + json_string(answer.global_npmrc) + "}\n");
+    const json::Value stored = json::object({{"formatVersion", kFormatVersion},
+                                             {"inputs", inputs_of(answer)},
+                                             {"registry", json::require_utf8(answer.registry)},
+                                             {"globalNpmrc", json::require_utf8(answer.global_npmrc)}});
+    write_file_atomically(path_, stored.text() + "\n");
   }
 
  private:
@@ -127,8 +130,9 @@ class AnswerFile {
 
 }  // namespace
 
-LauncherDefaults launcher_defaults(Lookup& lookup, const std::string& program) {
-  const Folders& folders = lookup.question.folders;
+LauncherDefaults launcher_defaults(Lookup& lookup, PackageManager manager) {
+  const std::string program = manager == PackageManager::pnpm ? "pnpm" : "npm";
+  const Folders& folders = lookup.query.folders;
   const std::string search_path = trusted_search_path(lookup, program);
   try {
     const auto found = find_program(program, search_path, "/");
@@ -137,7 +141,7 @@ LauncherDefaults launcher_defaults(Lookup& lookup, const std::string& program) {
       lookup.protect(part);
     const AnswerFile file(folders, *found, find_program("node", search_path, "/").value_or(""));
     if (const auto stored = file.load()) return *stored;
-    LauncherDefaults answer = ask(lookup, *found, search_path);
+    LauncherDefaults answer = ask(lookup, manager, *found, search_path);
     file.store(answer);
     return answer;
   } catch (const Error& error) {

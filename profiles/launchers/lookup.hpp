@@ -4,15 +4,15 @@
 #include <string_view>
 #include <vector>
 
-#include "profiles/variables.hpp"
+#include "profiles/launchers/registries.hpp"
 #include "sandbox/plan/writable_folders.hpp"
 
 namespace cordon {
 
-/// One search for registries: what it may believe, and what it has found.
+/// One search for registries: which files it may trust, and what it has found.
 class Lookup {
  public:
-  explicit Lookup(const RegistryQuestion& asked);
+  explicit Lookup(const RegistryQuery& asked);
 
   /// Whether `path` lies in the project or in a folder that is granted for writing, or is reached through
   /// one.
@@ -23,19 +23,22 @@ class Lookup {
   std::string read(const std::string& path);
   /// The values of the launcher's options with these names, which are separated by spaces.
   std::vector<std::string> options(std::string_view names) const;
-  void add_setting(const std::string& key, const std::string& value, const std::string& name = {});
-  /// Puts the stand-in for a hidden file where the launcher can read it, and gives its path.
+  /// Sets a variable in the server's environment.
+  void set_variable(const std::string& name, const std::string& value);
+  /// Writes a copy of a hidden file, without its secrets, where the launcher can read it. Returns its path.
   std::string publish(const std::string& name, const std::string& text);
-  /// The launcher tries this file, and does as well without. The server's attempts are still reported.
+  /// Silences the refusal of a file that the launcher tries and does not need, during start-up only.
   void expect_attempt(const std::string& path);
 
-  const RegistryQuestion& question;
+  const RegistryQuery& query;
   /// The user's environment with the command's own assignments, and the part of it that the server gets.
   Environment environment;
   Environment passed_environment;
   Registries found;
 
  private:
+  void add_setting(Field<std::string>& field, const std::string& value, std::string_view name = {});
+
   WritableFolders project_folders_;
   WritableFolders grants_spanning_home_;
 };

@@ -21,7 +21,7 @@ using ConfigEntries = std::vector<ConfigEntry>;
 ConfigEntries read_npmrc(std::string_view text);
 /// Python's configparser: `=` or `:`, and values that go on in indented lines.
 ConfigEntries read_pip_conf(std::string_view text);
-/// Each element of an array is an entry of its own.
+/// Each element of an array is an entry of its own. Text that is not valid TOML has no entries.
 ConfigEntries read_toml(std::string_view text);
 
 }  // namespace cordon

@@ -11,8 +11,9 @@
 #include "base/text.hpp"
 #include "base/trace.hpp"
 #include "base/url.hpp"
-#include "gateway/launch/registry/formats.hpp"
-#include "gateway/launch/registry/launcher_defaults.hpp"
+#include "profiles/launchers/formats.hpp"
+#include "profiles/launchers/launcher_defaults.hpp"
+#include "profiles/variables.hpp"
 
 namespace cordon {
 namespace {
@@ -104,16 +105,16 @@ Npmrc bunfig_settings(const std::string& text) {
 
 class NpmSettings {
  public:
-  explicit NpmSettings(Lookup& lookup) : lookup_(lookup), folders_(lookup.question.folders) {}
+  explicit NpmSettings(Lookup& lookup) : lookup_(lookup), folders_(lookup.query.folders) {}
 
   /// Sources come in the order of their rank: a key that is set stays.
   void read_all() {
-    const std::string& launcher = lookup_.question.invocation.launcher;
+    const std::optional<Launcher> launcher = lookup_.query.invocation.launcher;
     for (const char* key : {"registry", "userconfig", "globalconfig"}) {
       for (const std::string& value : lookup_.options(std::string("--") + key)) settings_[key] = {value};
     }
-    if (launcher == "bunx") return read_for_bun();
-    const bool is_pnpm = launcher == "pnpm-dlx";
+    if (launcher == Launcher::bunx) return read_for_bun();
+    const bool is_pnpm = launcher == Launcher::pnpm_dlx;
     if (is_pnpm) settings_.merge(environment_settings(lookup_.environment, "pnpm_config_"));
     settings_.merge(environment_settings(lookup_.environment, "npm_config_"));
     read_file(value("userconfig", "~/.npmrc"));
@@ -123,7 +124,8 @@ class NpmSettings {
         lookup_.expect_attempt(folders_.xdg_config + name);
       }
     }
-    const LauncherDefaults defaults = launcher_defaults(lookup_, is_pnpm ? "pnpm" : "npm");
+    const LauncherDefaults defaults =
+        launcher_defaults(lookup_, is_pnpm ? PackageManager::pnpm : PackageManager::npm);
     const std::string prefix = value("prefix", value_of(lookup_.environment, "PREFIX"));
     global_npmrc_ = value("globalconfig", prefix.empty() ? defaults.global_npmrc : prefix + "/etc/npmrc");
     read_file(global_npmrc_);
@@ -203,13 +205,12 @@ bool takes_home_for_project(const Folders& folders) {
   return folders.working == home;
 }
 
-void hand_over(Lookup& lookup, const std::string& npmrc) {
+void use_npmrc_copy(Lookup& lookup, const std::string& npmrc) {
   const std::string file = lookup.publish(".npmrc", npmrc);
-  for (const char* name : {"npm_config_userconfig", "NPM_CONFIG_USERCONFIG"})
-    lookup.add_setting("env.set", file, name);
+  for (const char* name : {"npm_config_userconfig", "NPM_CONFIG_USERCONFIG"}) lookup.set_variable(name, file);
   // bun has no variable for its files alone.
-  if (lookup.question.invocation.launcher == "bunx")
-    lookup.add_setting("env.set", parent_of(file), "XDG_CONFIG_HOME");
+  if (lookup.query.invocation.launcher == Launcher::bunx)
+    lookup.set_variable("XDG_CONFIG_HOME", parent_of(file));
 }
 
 }  // namespace
@@ -218,8 +219,8 @@ void find_npm_registries(Lookup& lookup) {
   NpmSettings settings(lookup);
   settings.read_all();
   settings.report_registries();
-  hand_over(lookup, settings.public_copy());
-  const Folders& folders = lookup.question.folders;
+  use_npmrc_copy(lookup, settings.public_copy());
+  const Folders& folders = lookup.query.folders;
   if (settings.always_starts_at_home || takes_home_for_project(folders))
     lookup.expect_attempt(folders.home + "/.npmrc");
 }

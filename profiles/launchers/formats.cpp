@@ -1,0 +1,93 @@
+#include "profiles/launchers/formats.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "profiles/toml_tree.hpp"
+
+namespace cordon {
+namespace {
+
+std::string_view without_byte_order_mark(std::string_view text) {
+  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+}
+
+std::vector<std::string_view> lines_of(std::string_view text) {
+  auto lines = split(without_byte_order_mark(text), "\r\n");
+  std::erase_if(lines, [](std::string_view line) {
+    line = trim(line);
+    return line.empty() || line.starts_with('#') || line.starts_with(';');
+  });
+  return lines;
+}
+
+std::string npmrc_word(std::string_view text) {
+  text = trim(text);
+  if (text.size() > 1 && text.front() == text.back() && (text.front() == '"' || text.front() == '\''))
+    return std::string(text.substr(1, text.size() - 2));
+  return std::string(trim(text.substr(0, text.find_first_of(";#"))));
+}
+
+/// Adds the scalars under `node`. `tables` counts the tables seen so far.
+void flatten_toml(const JsonNode& node, const std::string& key, int table, int& tables,
+                  ConfigEntries& entries) {
+  if (node.type == JsonNode::Type::object) {
+    const int inner = tables++;
+    const std::string prefix = inner == 0 ? "" : key + ".";
+    for (const JsonNode& member : node.children)
+      flatten_toml(member, prefix + member.key, inner, tables, entries);
+  } else if (node.type == JsonNode::Type::array) {
+    for (const JsonNode& element : node.children) flatten_toml(element, key, table, tables, entries);
+  } else {
+    entries.push_back({.key = key, .value = node.text, .table = table});
+  }
+}
+
+}  // namespace
+
+ConfigEntries read_npmrc(std::string_view text) {
+  ConfigEntries entries;
+  for (const std::string_view line : lines_of(text)) {
+    if (line.starts_with('[')) break;  // What follows belongs to a section, which npm does not use.
+    const size_t equals = line.find('=');
+    entries.push_back(
+        {npmrc_word(line.substr(0, equals)), equals == npos ? "true" : npmrc_word(line.substr(equals + 1))});
+  }
+  return entries;
+}
+
+ConfigEntries read_pip_conf(std::string_view text) {
+  ConfigEntries entries;
+  std::string section;
+  size_t key_indent = npos;
+  for (const std::string_view line : lines_of(text)) {
+    const size_t indent = line.find_first_not_of(" \t");
+    const size_t separator = line.find_first_of("=:");
+    if (key_indent != npos && indent > key_indent) {
+      entries.back().value.append(" ").append(trim(line));
+    } else if (line[indent] == '[') {
+      section = std::string(line.substr(indent + 1, line.find(']') - indent - 1)) + ".";
+      key_indent = npos;
+    } else if (separator != npos) {
+      std::string key = to_lower(trim(line.substr(0, separator)));
+      std::replace(key.begin(), key.end(), '_', '-');
+      entries.push_back({section + key, std::string(trim(line.substr(separator + 1)))});
+      key_indent = indent;
+    }
+  }
+  return entries;
+}
+
+ConfigEntries read_toml(std::string_view text) {
+  ConfigEntries entries;
+  try {
+    int tables = 0;
+    flatten_toml(parse_toml(without_byte_order_mark(text), "configuration"), "", 0, tables, entries);
+  } catch (const Error&) {
+    // The launcher reports its own broken file.
+  }
+  return entries;
+}
+
+}  // namespace cordon

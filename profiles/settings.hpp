@@ -1,0 +1,116 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "profiles/field.hpp"
+
+namespace cordon {
+
+enum class PinMode { off, warn, enforce };
+
+/// In `ignoreViolations`, in place of a command pattern: until the server's first MCP message.
+inline constexpr std::string_view kStartUpPattern = "<start-up>";
+
+/// One profile, or several merged. Each field has one row in the key table in keys.cpp, and docs/profiles.md
+/// says what it means.
+struct Settings {
+  using Flag = Scalar<bool, Shape::flag>;
+  using Number = Scalar<std::uint64_t, Shape::number>;
+  using Text = Scalar<std::string, Shape::text>;
+  using List = Collection<std::string, Shape::list>;
+  using PathList = Collection<std::string, Shape::path_list>;
+  using TextOrList = Collection<std::string, Shape::text_or_list>;
+  using NumberList = Collection<std::uint64_t, Shape::number_list>;
+  using TextMap = Collection<std::string, Shape::text_map>;
+  using ListMap = Collection<std::string, Shape::list_map>;
+
+  Text schema;
+  Number format_version;
+  Text description;
+  TextOrList extends;
+  TextOrList match;
+  ListMap ignore_violations;
+  Number search_depth;
+  Flag enable_weaker_nested_sandbox;
+  Flag enable_weaker_network_isolation;
+  Flag allow_nested_user_namespaces;
+  Text default_action;
+
+  struct Filesystem {
+    PathList deny_read;
+    PathList allow_read;
+    PathList allow_write;
+    PathList deny_write;
+    List allow_protected;
+    Flag allow_git_config;
+    Flag private_tmp;
+    Text default_action;
+  } filesystem;
+
+  struct ParentProxy {
+    Text http;
+    Text https;
+    Text no_proxy;
+  };
+
+  struct Network {
+    List allowed_domains;
+    List denied_domains;
+    List startup_domains;
+    List denied_resolved_addresses;
+    List allow_unix_sockets;
+    Flag allow_all_unix_sockets;
+    Flag allow_local_binding;
+    Flag proxy_variables;
+    Flag ask;
+    Flag strict_allowlist;
+    NumberList publish_ports;
+    Number http_proxy_port;
+    Number socks_proxy_port;
+    ParentProxy parent_proxy;
+    Text default_action;
+  } network;
+
+  struct Env {
+    List allow;
+    List deny;
+    TextMap set;
+  } env;
+
+  struct Tools {
+    List allow;
+    List deny;
+    List ask;
+    Scalar<PinMode, Shape::text> pin;
+  } tools;
+
+  struct Restart {
+    Number max;
+  } restart;
+
+  struct Limits {
+    Number call_seconds;
+    Number memory_mib;
+    Number processes;
+    Number open_files;
+    Number message_bytes;
+  } limits;
+
+  /// Adds an entry to `field`, which is a member of this object. The value is not checked.
+  template <typename T>
+  void add(Field<T>& field, Entry<T> entry) {
+    entry.position = entry_count_++;
+    field.entries.push_back(std::move(entry));
+  }
+  /// Merges in a later layer.
+  void append(Settings later);
+  bool empty() const { return entry_count_ == 0; }
+
+ private:
+  size_t entry_count_ = 0;
+};
+
+}  // namespace cordon
