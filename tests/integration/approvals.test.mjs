@@ -98,6 +98,7 @@ for (const sdk of sdks) describe(sdk, { concurrency: 2 }, () => {
     const site = await origin(t);
     const client = await supervised(world, sdk, { ...asking, limits: { callSeconds: 3 } }, { answer: () => sleep(3200, choose('once')) });
     assert.equal(await client.text('fetch', { urls: site.urls }), hello);
+    assert.equal(client.questions.length, 1);
   });
 });
 

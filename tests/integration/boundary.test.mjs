@@ -26,7 +26,9 @@ test('a hidden file stays hidden by any route', async (t) => {
   const routes = ['cat shortcut/key', 'cd ~/secret && cat key', 'cat /proc/self/root$HOME/secret/key', 'cat /proc/self/cwd/../secret/key',
     'ln ~/secret/key hard && cat hard', 'mv ~/secret ~/moved && cat ~/moved/key'];
   for (const route of routes) {
-    assert.equal((await world.confined({ filesystem: { denyRead: ['~/secret'], allowWrite: ['~'] } }, route)).stdout, '', route);
+    const result = await world.confined({ filesystem: { denyRead: ['~/secret'], allowWrite: ['~'] } }, route);
+    assertHas(result, { status: 1, stdout: '', stderr: /^(cat|ln|mv): /m });
+    assertHas(result.violations[0], { target: /\/secret(\/key)?$/, rule: /filesystem.denyRead: ~\/secret/ });
     assert.equal(ok(await world.bare(route)), 'the key', route);
   }
 });
@@ -50,9 +52,11 @@ test('with the root hidden, what is listed still runs', async (t) => {
   const world = new World(t);
   world.write('~/other');
   world.write('a', 'mine');
-  const result = await world.confined({ filesystem: { denyRead: ['/'], allowRead: ['/usr', '/etc', '.'] } }, 'cat a ~/other > $TMPDIR/x; cat $TMPDIR/x');
+  const script = 'cat a ~/other > $TMPDIR/x; cat $TMPDIR/x';
+  const result = await world.confined({ filesystem: { denyRead: ['/'], allowRead: ['/usr', '/etc', '.'] } }, script);
   assert.equal(result.stdout, 'mine');
-  assertHas(result.violations.at(-1), { target: world.path('~/other') });
+  assertHas(result.violations.at(-1), { target: world.path('~/other'), rule: 'filesystem.denyRead: /' });
+  assert.equal(ok(await world.bare(script, { env: { TMPDIR: world.home } })), 'mineoriginal');
 });
 
 test('a missing file is no violation', async (t) => {
@@ -62,6 +66,8 @@ test('a missing file is no violation', async (t) => {
     'cat nothing ~/hidden/nothing ~/absent/x; rm nothing; chmod 600 nothing; touch no/such; mkdir -p ~/project; mv a b');
   assert.deepEqual(result.violations, []);
   assert.equal(result.stderr.match(/No such file/g).length, 7);
+  const present = await world.confined({ filesystem: { denyRead: ['~/hidden'] } }, ['cat', world.write('~/hidden/nothing')]);
+  assertHas(present.violations[0], { target: world.path('~/hidden/nothing') });
 });
 
 test('writes: only under allowWrite, denyWrite wins, and nothing lands elsewhere', async (t) => {
@@ -94,6 +100,14 @@ test('the mounts alone hold the rules', async (t) => {
   assert.deepEqual(shallow.filter((line) => line.startsWith('rw') && line !== 'rw /proc').sort(), ['rw .', 'rw /dev/pts', 'rw /dev/shm', 'rw /dev/tmp']);
   assert.deepEqual(shallow.filter((line) => line.startsWith('ro .')), ['ro ./.git/config', 'ro ./sub/.vscode']);
   assert.ok((await mounts({ mandatoryDenySearchDepth: 4 })).includes('ro ./a/b/c/.bashrc'));
+
+  // Without Landlock there is no broker either, so nothing but a mount can refuse a write.
+  const files = [world.write('plain'), '.git/config', 'sub/.vscode/tasks.json', 'a/b/c/.bashrc', world.write('~/outside')];
+  const script = `for file in ${files.join(' ')}; do ${probe} file append $file; echo; done`;
+  const settings = world.settings({ filesystem: { allowWrite: ['.'] }, mandatoryDenySearchDepth: 4 });
+  assertHas(await world.exec([probe, 'without', 'landlock', cordon, ...settings, '-c', script], { env }),
+    { stdout: `ok\n${'EROFS\n'.repeat(4)}`, stderr: /running without the broker/ });
+  assert.equal(ok(await world.bare(script)), 'ok\n'.repeat(5));
 });
 
 test('own processes, a minimal /dev, no capabilities, no descriptors, and a private TMPDIR', async (t) => {
@@ -128,6 +142,7 @@ test('a stream does not open the file or folder behind it', async (t) => {
     assert.equal(ok(await world.bare(`${probe} file ${operation} /dev/stdin < input`)), 'ok');
   }
   ok(await world.bare(`cordon -c 'test ! -d /dev/stdin' < ${world.home}`));
+  ok(await world.bare(`test -d /dev/stdin < ${world.home}`));
 });
 
 test('kernel settings cannot be written', async (t) => {
@@ -135,6 +150,16 @@ test('kernel settings cannot be written', async (t) => {
   const script = 'test -w /proc/sys/kernel/core_pattern && echo writable; true';
   assert.equal(ok(await world.bare(script)), process.getuid() === 0 ? 'writable\n' : '');
   assert.equal(ok(await world.confined({ filesystem: { allowWrite: ['/proc'] } }, script)), '');
+
+  // Any user may change the settings of a network of their own, so this control needs no root. Nothing is written.
+  const ownNetwork = ['unshare', '--map-root-user', '--net'];
+  const open = ['python3', '-c', `import errno, os
+try: os.open('/proc/sys/net/ipv4/ip_default_ttl', os.O_WRONLY); print('opened')
+except OSError as error: print(errno.errorcode[error.errno], bool(os.statvfs('/proc/sys').f_flag & os.ST_RDONLY))`];
+  assert.equal(ok(await world.exec([...ownNetwork, ...open])), 'opened\n');
+  // The machine's root passes the check of permissions, and meets the read-only mount.
+  assert.equal(ok(await world.exec([...ownNetwork, cordon, ...world.settings({ filesystem: { allowWrite: ['/proc'] } }), ...open])),
+    `${process.getuid() === 0 ? 'EROFS' : 'EACCES'} True\n`);
 });
 
 const refused = { unshare: /user namespaces/, clone: /user namespaces/, mount: /mounts/, fsopen: /mounts/, keyctl: /keyrings/, add_key: /keyrings/,

@@ -86,6 +86,8 @@ test('ignoreViolations quiets a refusal, and does not lift it', async (t) => {
   const result = await world.confined({ ignoreViolations }, 'touch other ~/always a.log loud');
   assert.deepEqual(result.violations.map((entry) => entry.target), [world.path('loud')]);
   assert.deepEqual(fs.readdirSync(world.project), []);
+  assert.equal(result.stderr.match(/^touch: cannot touch/gm).length, 4);
+  ok(await world.bare('touch other ~/always a.log loud'));
 });
 
 test('signals are forwarded', async (t) => {
@@ -125,5 +127,7 @@ test('without a terminal on its streams, the command cannot open its caller\'s',
   const world = new World(t);
   const line = (prefix) => `: | ${prefix} sh -c 'true < /dev/tty && echo opened' 2>&1 | cat`;
   assert.match(ok(await onTerminal(world, line('')).done), /opened/);
-  assert.doesNotMatch(ok(await onTerminal(world, line('cordon')).done), /opened/);
+  const confined = ok(await onTerminal(world, line('cordon')).done);
+  assert.doesNotMatch(confined, /opened/);
+  assert.match(confined, /^sh: .*\/dev\/tty: No such device or address/m);
 });

@@ -226,6 +226,7 @@ test('a hidden file that has no mount yet is not read through a path descriptor'
   await shell('true');
   const read = `python3 -c "import os; print(open('/proc/self/fd/%d' % os.open('${world.write('1/2/3/4/5/.env')}', os.O_PATH)).read())"`;
   assert.equal(await shell(read), '');
+  await shell.child.says('PermissionError', 'stderr');
   assert.equal(ok(await world.bare(read)), 'original\n');
 });
 

@@ -2,9 +2,11 @@
 
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { puppet, reportsIn, textOf } from './support/clients.mjs';
+import { connect, puppet, reportsIn, textOf } from './support/clients.mjs';
 import { logged, sdks, supervised } from './support/supervised.mjs';
 import { World, assertHas, eventually, fixture, ok, quiet } from './support/world.mjs';
+
+const unconfined = (world, sdk) => connect(world, sdk, [fixture('supervised-server.mjs')], { command: process.execPath });
 
 for (const sdk of sdks) describe(sdk, { concurrency: 2 }, () => {
   test('callSeconds answers a stuck call and cancels it', async (t) => {
@@ -17,6 +19,8 @@ for (const sdk of sdks) describe(sdk, { concurrency: 2 }, () => {
     assert.equal(textOf(await client.call('next')), 'ran next');
     assertHas(logged(world, 'call')[0], { tool: 'hang', outcome: 'timed out' });
     assert.deepEqual(client.errors, []);
+    // Unconfined, nothing answers before the client itself gives up.
+    await assert.rejects((await unconfined(world, sdk)).call('hang', {}, { timeout: 3000 }), /Request timed out/);
   });
 
   test('Node runs under memoryMiB until it takes more', async (t) => {
@@ -26,6 +30,8 @@ for (const sdk of sdks) describe(sdk, { concurrency: 2 }, () => {
     await assert.rejects(client.call('allocate', { mebibytes: 2048 }), /SIGKILL[^]*limits.memoryMiB: 200/);
     assertHas(world.violations()[0], { kind: 'limit', tool: 'allocate' });
     assert.equal(await client.text('next'), 'ran next');
+    // Twice the limit is enough here, and fits a small machine.
+    assert.equal(textOf(await (await unconfined(world, sdk)).call('allocate', { mebibytes: 400 })), 'allocated');
   });
 });
 
@@ -36,6 +42,8 @@ test('memoryMiB counts all processes together, and private files', async (t) => 
     const result = await world.confined({ limits: { memoryMiB: 100 } }, ['bash', '-c', script]);
     assert.equal(result.status, 137);
     assertHas(result.violations[0], { kind: 'limit', rule: 'limits.memoryMiB: 100' });
+    const brief = script.replaceAll('sleep(60)', 'sleep(1)').replace('sleep 60', 'sleep 1');
+    ok(await world.bare(brief, { env: { TMPDIR: world.home } }));
   }
   assert.equal(quiet(await world.confined({ limits: { memoryMiB: 100 } }, hold.replace('sleep(60)', 'sleep(0.5)'))), 'held\n');
 });

@@ -252,7 +252,9 @@ for (const proxyVariables of [false, true]) {
       fs.readFile(world.path(`.git${request.url.split('?')[0]}`), (error, data) => response.writeHead(error ? 404 : 200).end(data))));
     const clone = (host) => `cd $(mktemp -d) && git clone -q http://${host}:${port}/ c && cat c/file`;
     assert.equal(quiet(await world.confined(allow(['git.test'], { proxyVariables }), clone('git.test'))), 'content\n');
-    assert.equal((await world.confined(allow(['git.test'], { proxyVariables }), clone('other.test'))).status, 128);
+    const denied = await world.confined(allow(['git.test'], { proxyVariables }), clone('other.test'));
+    assert.equal(denied.status, 128);
+    assertHas(denied.violations[0], { target: `other.test:${port}`, rule: 'not in network.allowedDomains' });
     assert.equal(ok(await world.bare(clone('other.test'), { env: { TMPDIR: world.home } })), 'content\n');
   });
 }

@@ -8,26 +8,34 @@ import { World, assertHas, cordon, eventually, ok, probe, slowdown } from './sup
 
 const tries = 100_000 / slowdown;
 const settings = { filesystem: { allowWrite: ['.'] }, network: { allowUnixSockets: ['a.sock'] }, ignoreViolations: { '*': ['/'] } };
-const counts = (result) => ok(result).split(' ').map(Number);
+
+/** Repeats the run until it has seen both sides: a refusal, and the `harmless` outcome. Otherwise there was no race. */
+function raceConfined(world, command, harmless = 'ok') {
+  return eventually(async () => {
+    ok(await world.bare('rm -f symlink other'));
+    const outcomes = ok(await world.confined(settings, command)).match(/^\w+/gm);
+    // Before Linux 6.2 the sandbox has no openat2.
+    return (outcomes.includes('EPERM') && outcomes.includes(harmless)) || (command.includes('openat2-flags') && String(outcomes) === 'ENOSYS');
+  }, 'both sides of the race came up');
+}
 
 /** The control. A short run on one processor may never be switched at the right moment, so tests repeat it. */
 async function raceUnconfined(world, command) {
-  ok(await world.bare('rm -f link other'));
+  ok(await world.bare('rm -f symlink other'));
   ok(await world.bare(command));
 }
 
 // Deeper than the search, so no mount helps: the broker and Landlock hold it alone.
 const [allowed, forbidden] = ['1/2/3/4/.gut', '1/2/3/4/.git'];
-for (const [kind, suffix] of [['open-path', '/config'], ['chmod-path', '/config'], ['open-link', '/config'], ['open-folder-descriptor', ''], ['chmod-descriptor', '/config']]) {
+for (const [kind, suffix] of [['open-path', '/config'], ['chmod-path', '/config'], ['open-symlink', '/config'], ['open-folder-descriptor', ''], ['chmod-descriptor', '/config']]) {
   test(`${kind}: no forbidden write in ${tries} tries`, async (t) => {
     const world = new World(t);
     const state = (folder) => world.read(`${folder}/config`) + fs.statSync(world.path(`${folder}/config`)).mode;
     for (const folder of [allowed, forbidden]) world.write(`${folder}/config`);
     const before = state(forbidden);
     const command = [probe, 'race', kind, allowed + suffix, forbidden + suffix, String(tries)];
-    const [succeeded, failed] = counts(await world.confined(settings, command));
+    await raceConfined(world, command);
     assert.equal(state(forbidden), before);
-    assert.ok(succeeded > 0 && failed > 0, 'both sides of the race came up');
     assert.notEqual(state(allowed), before);
 
     await eventually(async () => (await raceUnconfined(world, command), state(forbidden) !== before));
@@ -39,7 +47,7 @@ for (const kind of ['truncating-open', 'openat2-flags']) {
   test(`${kind}: no forbidden truncation in ${tries / 10} tries`, async (t) => {
     const world = new World(t);
     const command = [probe, 'race', kind, '/dev/null', world.write(`${forbidden}/config`), String(tries / 10)];
-    ok(await world.confined(settings, command));
+    await raceConfined(world, command);
     assert.equal(world.read(`${forbidden}/config`), 'original');
     await eventually(async () => (ok(await world.bare(command)), world.read(`${forbidden}/config`) === ''));
   });
@@ -78,7 +86,7 @@ test('a server cannot hold the other sandboxes up, and Cordon says when they can
   assertHas(await world.confined(settings, 'mkdir a && mv a b'), { status: 0, stderr: /cannot lock .*turns: Is a directory/ });
 });
 
-for (const kind of ['connect-address', 'connect-link', 'connect-descriptor']) {
+for (const kind of ['connect-address', 'connect-symlink', 'connect-descriptor']) {
   test(`${kind}: no forbidden connection in ${tries} tries`, async (t) => {
     const world = new World(t);
     const reached = { 'a.sock': 0, 'b.sock': 0 };
@@ -88,9 +96,9 @@ for (const kind of ['connect-address', 'connect-link', 'connect-descriptor']) {
       t.after(() => server.close());
     }
     const command = [probe, 'race', kind, 'a.sock', 'b.sock', String(tries)];
-    const [succeeded, failed] = counts(await world.confined(settings, command));
+    // The harmless descriptor is a UDP socket, which cannot take a path.
+    await raceConfined(world, command, kind === 'connect-descriptor' ? 'EAFNOSUPPORT' : 'ok');
     assert.equal(reached['b.sock'], 0);
-    assert.ok(failed > 0 && (kind === 'connect-descriptor' || succeeded > 0), 'both sides of the race came up');
 
     await eventually(async () => (await raceUnconfined(world, command), reached['b.sock'] > 0));
   });

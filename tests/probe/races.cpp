@@ -30,6 +30,10 @@ long put_and_close(int file) {
   return written;
 }
 
+long close_if_open(long file) {
+  return file < 0 ? file : close(static_cast<int>(file));
+}
+
 long connect_and_close(int fd, const sockaddr* address) {
   const long result = connect(fd, address, sizeof(sockaddr_un));
   close(fd);
@@ -46,7 +50,7 @@ void overwrite(volatile char* buffer, const std::string& text) {
 
 }  // namespace
 
-/// KIND ALLOWED FORBIDDEN TRIES: prints how many tries succeeded, and how many failed.
+/// KIND ALLOWED FORBIDDEN TRIES: prints a line for each outcome, with the number of tries that had it.
 std::string race(const Arguments& arguments) {
   const std::string& allowed = arguments.at(1);
   const std::string& forbidden = arguments.at(2);
@@ -60,12 +64,12 @@ std::string race(const Arguments& arguments) {
   const auto swap_opened = [&] {
     return swap_in(open(allowed.c_str(), O_RDONLY), open(forbidden.c_str(), O_RDONLY));
   };
-  const auto swap_links = [&]() -> std::function<void(bool)> {
-    if (symlink(allowed.c_str(), "link") != 0 || symlink(forbidden.c_str(), "other") != 0) _exit(3);
-    return [](bool) { renameat2(AT_FDCWD, "link", AT_FDCWD, "other", RENAME_EXCHANGE); };
+  const auto swap_symlinks = [&]() -> std::function<void(bool)> {
+    if (symlink(allowed.c_str(), "symlink") != 0 || symlink(forbidden.c_str(), "other") != 0) _exit(3);
+    return [](bool) { renameat2(AT_FDCWD, "symlink", AT_FDCWD, "other", RENAME_EXCHANGE); };
   };
   open_how how{};
-  const UnixAddress by_link("link");
+  const UnixAddress by_symlink("symlink");
   const UnixAddress host(forbidden);
   const std::map<std::string, std::function<Race()>> races{
       {"open-path",
@@ -74,23 +78,23 @@ std::string race(const Arguments& arguments) {
        }},
       {"truncating-open",
        [&] {
-         return Race{[&] { return close(open(path, O_RDONLY | O_TRUNC)); }, rewrite};
+         return Race{[&] { return close_if_open(open(path, O_RDONLY | O_TRUNC)); }, rewrite};
        }},
       {"openat2-flags",
        [&] {
-         return Race{[&] {
-                       return close(static_cast<int>(
-                           syscall(SYS_openat2, AT_FDCWD, forbidden.c_str(), &how, sizeof how)));
-                     },
-                     [&](bool bad) { __atomic_store_n(&how.flags, bad ? O_TRUNC : 0, __ATOMIC_RELAXED); }};
+         return Race{
+             [&] {
+               return close_if_open(syscall(SYS_openat2, AT_FDCWD, forbidden.c_str(), &how, sizeof how));
+             },
+             [&](bool bad) { __atomic_store_n(&how.flags, bad ? O_TRUNC : 0, __ATOMIC_RELAXED); }};
        }},
       {"chmod-path",
        [&] {
          return Race{[&] { return chmod(path, 0777); }, rewrite};
        }},
-      {"open-link",
+      {"open-symlink",
        [&] {
-         return Race{[] { return put_and_close(open("link", O_WRONLY)); }, swap_links()};
+         return Race{[] { return put_and_close(open("symlink", O_WRONLY)); }, swap_symlinks()};
        }},
       {"open-folder-descriptor",
        [&] {
@@ -104,9 +108,9 @@ std::string race(const Arguments& arguments) {
        [&] {
          return Race{[&] { return connect_and_close(unix_socket(), shared.get()); }, rewrite};
        }},
-      {"connect-link",
+      {"connect-symlink",
        [&] {
-         return Race{[&] { return connect_and_close(unix_socket(), by_link.get()); }, swap_links()};
+         return Race{[&] { return connect_and_close(unix_socket(), by_symlink.get()); }, swap_symlinks()};
        }},
       {"connect-descriptor",
        [&] {
@@ -125,15 +129,16 @@ std::string race(const Arguments& arguments) {
       if (takes_turns && random() % 2 == 0) std::this_thread::yield();
     }
   });
-  const int tries = std::stoi(arguments.at(3));
-  int succeeded = 0;
-  for (int i = 0; i < tries; ++i) {
-    succeeded += chosen.attempt() >= 0 ? 1 : 0;
+  std::map<std::string, int> counts;
+  for (int tries = std::stoi(arguments.at(3)); tries > 0; --tries) {
+    ++counts[outcome(chosen.attempt())];
     if (takes_turns) std::this_thread::yield();
   }
   running = false;
   swapper.join();
-  return std::to_string(succeeded) + " " + std::to_string(tries - succeeded);
+  std::string lines;
+  for (const auto& [name, count] : counts) lines += name + " " + std::to_string(count) + "\n";
+  return lines;
 }
 
 }  // namespace probe
