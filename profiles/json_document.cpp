@@ -184,12 +184,4 @@ std::string JsonDocument::where(size_t offset) const {
   return name_ + ":" + std::to_string(1 + std::count(before.begin(), before.end(), line_end));
 }
 
-std::string json_string(std::string_view text) {
-  try {
-    return Json(text).dump();
-  } catch (const Json::exception&) {
-    throw Error("text that is not UTF-8 cannot be written to a JSON file");
-  }
-}
-
 }  // namespace cordon

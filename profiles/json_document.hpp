@@ -46,7 +46,4 @@ class JsonDocument {
   JsonNode root_;
 };
 
-/// `text` as a JSON string. Throws an Error if it is not UTF-8.
-std::string json_string(std::string_view text);
-
 }  // namespace cordon
