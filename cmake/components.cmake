@@ -34,3 +34,13 @@ function(cordon_component name)
     target_include_directories(cordon_${name} PUBLIC "${root}")
   endif()
 endfunction()
+
+# Links a program with its own copy of the C++ library, since loading it would add a millisecond to every start.
+# The sanitizers need it shared.
+option(CORDON_SHARED_LIBSTDCXX "Load the C++ library as a shared library" OFF)
+set(cordon_static_runtime -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL,--gc-sections)
+function(cordon_link_runtime program)
+  if(NOT CORDON_SHARED_LIBSTDCXX AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+    target_link_options(${program} PRIVATE ${cordon_static_runtime})
+  endif()
+endfunction()

@@ -13,12 +13,7 @@ target_link_libraries(cordon_gateway
 
 add_executable(cordon main.cpp)
 target_link_libraries(cordon PRIVATE cordon::gateway)
-# Loading libstdc++ would add a millisecond to every start. The sanitizers need it shared.
-set(static_runtime -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL,--gc-sections)
-option(CORDON_SHARED_LIBSTDCXX "Load the C++ library as a shared library" OFF)
-if(NOT CORDON_SHARED_LIBSTDCXX AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  target_link_options(cordon PRIVATE ${static_runtime})
-endif()
+cordon_link_runtime(cordon)
 
 # The tarball's program, which loads only the C library. It names Cordon's archives as files, because their
 # targets would bring the shared libraries along.
@@ -31,5 +26,5 @@ target_include_directories(cordon-static PRIVATE $<TARGET_PROPERTY:cordon_gatewa
 # Only code that the linker then drops refers to libm, but that would be enough to load it.
 target_link_libraries(cordon-static PRIVATE
   -l:libseccomp.a -l:libidn2.a -l:libunistring.a -l:libstdc++.a -l:libm.a resolv Threads::Threads)
-target_link_options(cordon-static PRIVATE ${static_runtime})
+target_link_options(cordon-static PRIVATE ${cordon_static_runtime})
 set_target_properties(cordon-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

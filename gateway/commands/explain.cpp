@@ -1,10 +1,9 @@
-#include <algorithm>
 #include <iostream>
-#include <utility>
 
 #include "base/error.hpp"
 #include "base/json/writer.hpp"
 #include "base/search_path.hpp"
+#include "base/trace.hpp"
 #include "gateway/cli/run_options.hpp"
 #include "gateway/commands/settings_listing.hpp"
 #include "gateway/commands/subcommands.hpp"
@@ -12,9 +11,7 @@
 #include "profiles/config.hpp"
 #include "profiles/keys.hpp"
 #include "profiles/variables.hpp"
-#include "sandbox/features.hpp"
-#include "sandbox/net/gate.hpp"
-#include "sandbox/plan/mount_plan.hpp"
+#include "sandbox/backend.hpp"
 
 namespace cordon {
 namespace {
@@ -22,89 +19,65 @@ namespace {
 struct Answer {
   std::string act;
   std::string subject;
-  bool allowed;
-  /// As a violation would name it.
-  std::string rule;
-  Grant grant = Grant::none;
+  Verdict verdict;
+  /// The layer of the entry that decided. Null if none did.
+  const Origin* origin = nullptr;
 };
 
-/// The layer of the entry that a rule's label names.
-std::string origin_of(const Settings& settings, const std::string& rule) {
-  for (const Key& key : profile_keys()) {
-    const auto* field_of = std::get_if<Member<std::string>>(&key.member);
-    if (field_of == nullptr) continue;
-    for (const auto& entry : (*field_of)(settings).entries) {
-      if (rule == std::string(key.name) + ": " + entry.value) return entry.origin.label();
-    }
+const Origin* origin_of(const Settings& settings, const std::optional<RuleSource>& source) {
+  if (!source) return nullptr;
+  switch (source->kind) {
+    case RuleSource::Kind::deny_read:
+      return settings.filesystem.deny_read.origin_of(source->entry);
+    case RuleSource::Kind::allow_read:
+      return settings.filesystem.allow_read.origin_of(source->entry);
+    case RuleSource::Kind::allow_write:
+      return settings.filesystem.allow_write.origin_of(source->entry);
+    case RuleSource::Kind::deny_write:
+      return settings.filesystem.deny_write.origin_of(source->entry);
+    case RuleSource::Kind::deny_host:
+      return settings.network.denied_domains.origin_of(source->entry);
+    default:
+      return nullptr;
   }
-  return {};
 }
 
-std::string first_match(const std::vector<FileRule>& rules, const std::string& path,
-                        const std::string& otherwise) {
-  const auto found = std::find_if(rules.begin(), rules.end(),
-                                  [&](const auto& rule) { return rule.pattern.match(components_of(path)); });
-  return found == rules.end() ? otherwise : found->label;
-}
-
-std::vector<Answer> answer_path(const Config& config, const Survey& survey, const std::string& written) {
-  const Trace trace = trace_path(expand_path(written, config.folders.working, config.folders.home));
-  const std::string& path = trace.real;
-  const FileRules& rules = survey.rules;
-  const auto hidden = rules.hidden_by(components_of(path));
-  const std::vector<MountStep> mounts = MountPlanner(survey, {}).plan();
-  const auto holder = std::find_if(mounts.rbegin(), mounts.rend(),
-                                   [&](const auto& step) { return is_within(path, step.path); });
-  using enum MountStep::Kind;
-  if (!hidden && holder->kind == device)
-    return {{"read", path, true, "a standard device"}, {"write", path, true, "a standard device"}};
-  if (!hidden && holder->kind != read_only && holder->kind != writable) {
-    const std::string rule = "the sandbox has its own " + holder->path + ", and does not see the host's";
-    return {{"read", path, false, rule}, {"write", path, false, rule}};
-  }
-  const auto refusal =
-      rules.refuse_write(path, trace.type == FileType::folder ? FileType::folder : FileType::other);
-  const Answer read =
-      hidden ? Answer{"read", path, false, hidden->rule->label, Grant::read}
-             : Answer{"read", path, true,
-                      first_match(rules.allow_read, path, "no filesystem.denyRead rule applies")};
-  if (refusal) return {read, {"write", path, false, refusal->rule, refusal->grant}};
-  return {read, {"write", path, true, first_match(rules.allow_write, path, "a private folder")}};
-}
-
-Answer answer_host(const Config& config, const std::string& written) {
+Answer answer_host(const Settings& settings, const Preview& preview, const std::string& written) {
   const std::string in_url = host_in_url(written);
   const auto to = Destination::parse(in_url.empty() ? written : in_url, 443);
   if (!to) throw Error("--host takes a host, host:port or a URL");
-  if (const auto refusal = refuse_destination(config.policy.network, *to))
-    return {"connect", to->text(), false, refusal->rule, refusal->grant};
-  const Settings& settings = config.settings;
+  Answer answer{.act = "connect", .subject = to->text(), .verdict = preview.check_destination(*to)};
+  answer.origin = origin_of(settings, answer.verdict.source);
+  if (!answer.verdict.allowed) return answer;
+  // The sandbox has one list of allowed hosts, which these two make up.
   for (const Settings::List* list : {&settings.network.allowed_domains, &settings.network.startup_domains}) {
-    const std::string key(key_of(settings, *list).name);
-    for (const std::string& pattern : list->values()) {
-      if (HostPattern::parse(pattern).matches(*to))
-        return {"connect", to->text(), true, key + ": " + pattern};
+    for (const Entry<std::string>& entry : list->entries) {
+      if (!HostPattern::parse(entry.value).matches(*to)) continue;
+      answer.verdict.rule = std::string(key_of(settings, *list).name) + ": " + entry.value;
+      answer.origin = &entry.origin;
+      return answer;
     }
   }
-  return {"connect", to->text(), true, ""};
+  return answer;
 }
 
 void print_answers(const Config& config, const std::vector<Answer>& answers, bool as_json) {
   std::vector<json::Value> objects;
   Remedies remedies(config);
   for (const Answer& answer : answers) {
+    const Verdict& verdict = answer.verdict;
     const std::string remedy =
-        remedies.command_for(remedies.grants_for({{}, "open", answer.subject, answer.rule, answer.grant}));
-    const std::string origin = origin_of(config.settings, answer.rule);
+        remedies.command_for(remedies.grants_for({{}, "open", answer.subject, verdict.rule, verdict.grant}));
+    const std::string origin = answer.origin != nullptr ? answer.origin->label() : "";
     objects.push_back(json::object({{"act", answer.act},
                                     {"subject", answer.subject},
-                                    {"allowed", answer.allowed},
-                                    {"rule", answer.rule},
+                                    {"allowed", verdict.allowed},
+                                    {"rule", verdict.rule},
                                     {"layer", json::unless_empty(origin)},
                                     {"remedy", json::unless_empty(remedy)}}));
     if (as_json) continue;
-    std::cout << answer.act << " " << answer.subject << ": " << (answer.allowed ? "allowed" : "denied")
-              << " (" << answer.rule << (origin.empty() ? "" : ", from " + origin) << ")\n";
+    std::cout << answer.act << " " << answer.subject << ": " << (verdict.allowed ? "allowed" : "denied")
+              << " (" << verdict.rule << (origin.empty() ? "" : ", from " + origin) << ")\n";
     if (!remedy.empty()) std::cout << "  To allow it: " << remedy << "\n";
   }
   if (as_json)
@@ -138,21 +111,19 @@ int run_explain(const std::vector<std::string>& words) {
     std::cerr << "[cordon] there is no program " << command.words.front()
               << "; `explain` takes what follows `cordon` in the client's config, not a server's name\n";
   }
-  const KernelFeatures features = probe_kernel(config.policy.enable_weaker_nested_sandbox);
-  const Survey survey = survey_host(config.policy, {{command.words.front()},
-                                                    value_of(config.environment, "PATH", kDefaultSearchPath),
-                                                    features.brokered()});
+  const std::unique_ptr<Preview> preview =
+      select_backend().preview(config.policy, {{command.words.front()}, config.environment});
 
   std::vector<Answer> answers;
-  for (const std::string& path : paths) {
-    const std::vector<Answer> both = answer_path(config, survey, path);
-    answers.insert(answers.end(), both.begin(), both.end());
+  for (const std::string& written : paths) {
+    const auto [path, read, write] =
+        preview->check_path(expand_path(written, config.folders.working, config.folders.home));
+    answers.push_back({"read", path, read, origin_of(config.settings, read.source)});
+    answers.push_back({"write", path, write, origin_of(config.settings, write.source)});
   }
-  for (const std::string& host : hosts) answers.push_back(answer_host(config, host));
+  for (const std::string& host : hosts) answers.push_back(answer_host(config.settings, *preview, host));
   std::vector<std::string> notices = config.notices;
-  notices.insert(notices.end(), survey.notices.begin(), survey.notices.end());
-  if (!features.brokered())
-    notices.push_back("the broker cannot run here, because " + features.why_no_broker);
+  for (std::string& notice : preview->notices()) notices.push_back(std::move(notice));
   answers.empty() ? print_settings(config, notices, as_json) : print_answers(config, answers, as_json);
   return 0;
 }

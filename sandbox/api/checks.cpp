@@ -15,13 +15,13 @@
 namespace cordon {
 namespace {
 
-/// The kernel would read only up to it, and so something else than was judged.
-void refuse_nul(const std::string& text, const std::string& what) {
+/// The kernel would stop reading at the NUL, and so use another string than the one that was checked.
+void require_no_nul(const std::string& text, const std::string& what) {
   if (text.find('\0') != std::string::npos) throw Error(what + " holds a NUL byte");
 }
 
 void require_absolute(const std::string& path, const std::string& what) {
-  refuse_nul(path, what);
+  require_no_nul(path, what);
   if (!path.starts_with('/')) throw Error(what + " must be an absolute path, and is \"" + path + "\"");
 }
 
@@ -39,11 +39,11 @@ bool is_safe_stream(int fd) {
   return !S_ISSOCK(status.st_mode) || (option(SO_DOMAIN) == AF_UNIX && option(SO_TYPE) != SOCK_DGRAM);
 }
 
-void check_command(const Command& command) {
+void require_valid(const Command& command) {
   if (command.arguments.empty()) throw Error("no command to run");
-  for (const std::string& argument : command.arguments) refuse_nul(argument, "an argument");
+  for (const std::string& argument : command.arguments) require_no_nul(argument, "an argument");
   for (const auto& [name, value] : command.environment) {
-    refuse_nul(name + value, "a variable");
+    require_no_nul(name + value, "a variable");
     if (name.find('=') != std::string::npos) throw Error("the name of a variable holds '='");
   }
   for (const int stream : command.stdio) {
@@ -53,7 +53,7 @@ void check_command(const Command& command) {
   }
 }
 
-Policy completed(Policy policy) {
+Policy validated(Policy policy) {
   if (policy.working_directory.empty()) {
     std::array<char, PATH_MAX> path{};
     check(getcwd(path.data(), path.size()) == nullptr ? -1 : 0, "find the working directory");
@@ -69,7 +69,7 @@ Policy completed(Policy policy) {
   for (const auto* rules : {&files.deny_read, &files.allow_read, &files.allow_write, &files.deny_write,
                             &files.allow_protected, &std::as_const(policy.sockets.allow)}) {
     for (const std::string& rule : *rules) {
-      refuse_nul(rule, "a path rule");
+      require_no_nul(rule, "a path rule");
       if (rule.empty()) throw Error("a path rule is empty");
     }
   }

@@ -1,13 +1,13 @@
 #pragma once
 
-// What a caller hands in, checked before any back end sees it. Both throw an Error.
+// Checks a caller's input before a back end sees it. Both functions throw an Error.
 
 #include "cordon/sandbox.hpp"
 
 namespace cordon {
 
-void check_command(const Command& command);
+void require_valid(const Command& command);
 /// `policy`, with this process's folders where it names none.
-Policy completed(Policy policy);
+Policy validated(Policy policy);
 
 }  // namespace cordon

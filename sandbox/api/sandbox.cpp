@@ -1,4 +1,5 @@
-// What is the same over any back end: the thread, waiting, the store, and the guard round callbacks.
+// The parts of Sandbox that are the same for every back end: its thread, waiting, the list of recent
+// violations, and the handling of callbacks that throw or destroy the object.
 
 #include "cordon/sandbox.hpp"
 
@@ -26,10 +27,10 @@ class Sandbox::State : public std::enable_shared_from_this<State> {
   explicit State(SandboxEvents events) : events_(std::move(events)) {}
 
   void start_on(Loop& loop, const Policy& policy, const Command& command) {
-    check_command(command);
+    require_valid(command);
     loop_ = &loop;
     try {
-      backend_ = start_backend(loop, completed(policy), command, guarded_events());
+      running_ = select_backend().start(loop, validated(policy), command, guarded_events());
     } catch (...) {
       closed_ = true;
       throw;
@@ -78,24 +79,24 @@ class Sandbox::State : public std::enable_shared_from_this<State> {
   }
 
   /// Has the loop's thread call `use`. With `wait`, another thread returns only when that is done.
-  void with_backend(const std::function<void(Backend&)>& use, bool wait) {
+  void with_running(const std::function<void(RunningSandbox&)>& use, bool wait) {
     const bool may_touch = !has_thread_ || is_own_thread();
-    if (may_touch && backend_) return use(*backend_);
+    if (may_touch && running_) return use(*running_);
     // If the loop ends first, it drops the promise, which ends the wait too.
     auto done = std::make_shared<std::promise<void>>();
     const std::future<void> finished = done->get_future();
     post([this, use, done = std::move(done)] {
-      if (backend_) use(*backend_);
+      if (running_) use(*running_);
     });
     if (wait && !may_touch) finished.wait();
   }
 
   void deliver_violations() {
     if (has_thread_ && !is_own_thread()) {
-      with_backend([](Backend& backend) { backend.deliver_violations(); }, true);
-    } else if (callbacks_running_ == 0 && backend_) {
+      with_running([](RunningSandbox& running) { running.deliver_violations(); }, true);
+    } else if (callbacks_running_ == 0 && running_) {
       const auto keep = shared_from_this();  // A callback may destroy the Sandbox.
-      backend_->deliver_violations();
+      running_->deliver_violations();
     }
   }
 
@@ -120,12 +121,12 @@ class Sandbox::State : public std::enable_shared_from_this<State> {
       has_started = true;
       started.set_value();
       run_until(
-          *loop, [this] { return closed_ && !backend_; }, Clock::time_point::max());
+          *loop, [this] { return closed_ && !running_; }, Clock::time_point::max());
     } catch (...) {
       failure = std::current_exception();
     }
     closed_ = true;
-    end_backend(failure);
+    destroy_running(failure);
     if (!has_started) started.set_exception(failure);
   }
 
@@ -142,16 +143,16 @@ class Sandbox::State : public std::enable_shared_from_this<State> {
 
   void close_on_loop() {
     closed_ = true;
-    if (callbacks_running_ == 0) return end_backend();
+    if (callbacks_running_ == 0) return destroy_running();
     // The back end is further up this stack.
-    if (backend_) backend_->signal_all(SIGKILL);
-    loop_->post([self = shared_from_this()] { self->end_backend(); });
+    if (running_) running_->signal_all(SIGKILL);
+    loop_->post([self = shared_from_this()] { self->destroy_running(); });
     forget_loop();
   }
 
-  void end_backend(const std::exception_ptr& failure = nullptr) {
+  void destroy_running(const std::exception_ptr& failure = nullptr) {
     forget_loop();
-    backend_.reset();
+    running_.reset();
     for (auto& question : std::exchange(questions_, {})) question.second(false);
     release_waiters(failure);
   }
@@ -176,9 +177,9 @@ class Sandbox::State : public std::enable_shared_from_this<State> {
       callback(std::forward<Arguments>(arguments)...);
     } catch (...) {
       --callbacks_running_;
-      if (!backend_) throw;  // Out of the constructor.
+      if (!running_) throw;  // Out of the constructor.
       // The back end must finish what it is doing, and its tasks would swallow the exception.
-      backend_->signal_all(SIGKILL);
+      running_->signal_all(SIGKILL);
       post([failure = std::current_exception()] { std::rethrow_exception(failure); });
       return;
     }
@@ -203,7 +204,7 @@ class Sandbox::State : public std::enable_shared_from_this<State> {
     guarded.exit = [this](int status) {
       last_status_ = status;
       call(events_.exit, status);
-      post([this] { release_waiters(); });  // Behind any exception that a callback has thrown.
+      post([this] { release_waiters(); });  // Queued after any exception that a callback has thrown.
     };
     return guarded;
   }
@@ -234,12 +235,12 @@ class Sandbox::State : public std::enable_shared_from_this<State> {
   std::thread thread_;
 
   // For the loop's thread alone.
-  std::unique_ptr<Backend> backend_;
+  std::unique_ptr<RunningSandbox> running_;
   std::map<std::uint64_t, std::function<void(bool)>> questions_;
   std::uint64_t last_question_ = 0;
   int callbacks_running_ = 0;
   bool closed_ = false;
-  /// Stands if the sandbox is ended from outside.
+  /// The status if the sandbox is destroyed before the command ends.
   int last_status_ = SIGKILL;
 
   // The loop's thread changes these under the mutex, and others read them under it.
@@ -281,16 +282,16 @@ void Sandbox::kill() {
 }
 
 void Sandbox::signal_command(int signal) {
-  state_->with_backend([signal](Backend& backend) { backend.signal_command(signal); }, false);
+  state_->with_running([signal](RunningSandbox& running) { running.signal_command(signal); }, false);
 }
 
 void Sandbox::signal_all(int signal) {
-  state_->with_backend([signal](Backend& backend) { backend.signal_all(signal); }, false);
+  state_->with_running([signal](RunningSandbox& running) { running.signal_all(signal); }, false);
 }
 
 void Sandbox::set_hosts(HostLists hosts, bool close_refused) {
-  state_->with_backend([hosts = std::move(hosts),
-                        close_refused](Backend& backend) { backend.set_hosts(hosts, close_refused); },
+  state_->with_running([hosts = std::move(hosts),
+                        close_refused](RunningSandbox& running) { running.set_hosts(hosts, close_refused); },
                        true);
 }
 

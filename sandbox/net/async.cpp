@@ -106,7 +106,7 @@ StreamPtr adopt_socket(Loop& loop, Fd fd, bool is_v6) {
   auto stream = std::make_shared<Stream>(
       Socket(loop.context(), is_v6 ? asio::ip::tcp::v6() : asio::ip::tcp::v4(), fd.get()));
   fd.release();
-  // The two ends have made their own choice about small packets; a second delay would add to it.
+  // Both ends apply Nagle's algorithm or not as they choose. A second one here would add delay.
   stream->socket.set_option(asio::ip::tcp::no_delay(true));
   stream->socket.set_option(Socket::keep_alive(true));
   return stream;
@@ -118,6 +118,11 @@ Deadline::Deadline(Loop& loop, const StreamPtr& stream, std::chrono::millisecond
     stream->socket.shutdown(Socket::shutdown_receive, ignored);
     stream->socket.cancel(ignored);
   });
+}
+
+Task<> Event::wait() {
+  std::error_code cancelled;
+  co_await timer_.async_wait(asio::redirect_error(asio::use_awaitable, cancelled));
 }
 
 Task<> pause_for(Loop& loop, std::chrono::milliseconds time) {

@@ -4,6 +4,7 @@
 
 #include <asio/awaitable.hpp>
 #include <asio/ip/tcp.hpp>
+#include <asio/steady_timer.hpp>
 #include <asio/use_awaitable.hpp>
 #include <chrono>
 #include <functional>
@@ -54,7 +55,7 @@ using StreamPtr = std::shared_ptr<Stream>;
 
 StreamPtr adopt_socket(Loop& loop, Fd fd, bool is_v6);
 
-/// Breaks off whatever waits on `stream` when the time is up.
+/// Cancels whatever waits on `stream` when the time is up.
 class Deadline {
  public:
   Deadline(Loop& loop, const StreamPtr& stream, std::chrono::milliseconds limit);
@@ -62,6 +63,20 @@ class Deadline {
 
  private:
   Timer timer_;
+};
+
+/// Lets a task wait until some other code on the loop calls `set`.
+class Event {
+ public:
+  explicit Event(Loop& loop, std::chrono::steady_clock::time_point deadline =
+                                 std::chrono::steady_clock::time_point::max())
+      : timer_(loop.context(), deadline) {}
+  void set() { timer_.expires_at({}); }
+  /// Also returns at the deadline.
+  Task<> wait();
+
+ private:
+  asio::steady_timer timer_;
 };
 
 Task<> pause_for(Loop& loop, std::chrono::milliseconds time);

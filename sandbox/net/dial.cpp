@@ -1,3 +1,5 @@
+#include "sandbox/net/dial.hpp"
+
 #include <netdb.h>
 
 #include <algorithm>
@@ -5,7 +7,6 @@
 #include <asio/steady_timer.hpp>
 
 #include "base/error.hpp"
-#include "sandbox/net/outbound.hpp"
 #include "sandbox/wire/bytes.hpp"
 #include "sandbox/wire/http.hpp"
 #include "sandbox/wire/socks.hpp"
@@ -56,20 +57,21 @@ Task<Addresses> resolve(Loop& loop, Host host) {
   co_return *addresses;
 }
 
-Addresses permitted(const Gate& gate, const Destination& to, Route route, const Addresses& addresses) {
+Addresses allowed_addresses(const Gate& gate, const Destination& to, Route route,
+                            const Addresses& addresses) {
   const Addresses own = own_addresses();
   const NetworkPolicy policy = gate.policy_after_admission();
   Addresses kept;
   std::optional<Refusal> last;
   for (const Address& address : addresses) {
-    if (auto refusal = refuse_address(policy, to, address, own)) {
+    if (auto refusal = check_address(policy, to, address, own)) {
       gate.events.debug(to.text() + ": leaving out " + address.text());
       last = std::move(refusal);
     } else {
       kept.push_back(address);
     }
   }
-  if (kept.empty() && last) gate.refuse(to.text(), operation_of(route), *last);
+  if (kept.empty() && last) gate.deny(to.text(), operation_of(route), *last);
   return kept;
 }
 
@@ -118,7 +120,7 @@ Task<> ask_socks_proxy(StreamPtr stream, ProxyServer proxy, Destination to) {
   stream->unread.erase(0, reply->size);
 }
 
-Task<> check_if_resolvable(GatePtr gate, Destination to, Route route) {
+Task<> require_allowed_if_resolvable(GatePtr gate, Destination to, Route route) {
   Addresses addresses;
   try {
     addresses = co_await resolve(gate->loop, to.host);
@@ -127,11 +129,11 @@ Task<> check_if_resolvable(GatePtr gate, Destination to, Route route) {
   }
   // The proxy picks among them, so each must pass.
   for (const Address& address : addresses) {
-    if (!to.host.is_localhost()) permitted(*gate, to, route, {address});
+    if (!to.host.is_localhost()) allowed_addresses(*gate, to, route, {address});
   }
 }
 
-/// The next proxy resolves the name, so the address rules are its business.
+/// The next proxy resolves the name, so the address rules cannot be applied.
 Task<StreamPtr> dial_through(Loop& loop, ProxyServer proxy, Destination to, Route route) {
   const Addresses addresses = co_await resolve(loop, proxy.location.host);
   StreamPtr stream = co_await connect_to_any(loop, addresses, proxy.location.port);
@@ -164,41 +166,22 @@ Task<StreamPtr> connect_socket(Loop& loop, Fd socket, Endpoint endpoint, std::ch
   throw NetworkFailure{code, errno_text(code)};
 }
 
-Task<Gate::Slot> admit(GatePtr gate, Destination to, Route route) {
-  std::optional<Refusal> refusal = gate->judge(to);
-  if (!refusal) co_return nullptr;
-  if (to.host.is_localhost()) to.host = *Host::parse("localhost");
-  if (gate->would_ask(*refusal)) {
-    const auto allowed = std::make_shared<std::optional<bool>>();
-    const auto wake =
-        std::make_shared<asio::steady_timer>(gate->loop.context(), asio::steady_timer::time_point::max());
-    gate->events.ask(to, [allowed, wake](bool allow) {
-      *allowed = allow;
-      wake->cancel();
-    });
-    std::error_code cancelled;
-    if (!*allowed) co_await wake->async_wait(asio::redirect_error(asio::use_awaitable, cancelled));
-    if (*allowed == true) co_return gate->approve(to);
-  }
-  gate->refuse(to.text(), operation_of(route), *refusal);
-}
-
 Task<StreamPtr> dial(GatePtr gate, Destination to, Route route) {
   gate->events.connecting(to);
   StreamPtr stream;
   if (const auto proxy = gate->next_proxy(to, route)) {
     // The user's own proxy dials from this machine, where a name could lead it to loopback.
     if (gate->policy.http_proxy_port || gate->policy.socks_proxy_port)
-      co_await check_if_resolvable(gate, to, route);
+      co_await require_allowed_if_resolvable(gate, to, route);
     stream = co_await dial_through(gate->loop, *proxy, to, route);
   } else {
     const Addresses found = co_await resolve(gate->loop, to.host);
-    const Addresses addresses = permitted(*gate, to, route, found);
+    const Addresses addresses = allowed_addresses(*gate, to, route, found);
     stream = co_await connect_to_any(gate->loop, addresses, to.port);
   }
   // The lists may have changed meanwhile.
-  if (const auto refusal = refuse_host(gate->policy_after_admission().hosts, to))
-    gate->refuse(to.text(), operation_of(route), *refusal);
+  if (const auto refusal = check_host(gate->policy_after_admission().hosts, to))
+    gate->deny(to.text(), operation_of(route), *refusal);
   stream->token = gate->track(to, [owner = stream.get()] { owner->abort(); });
   co_return stream;
 }

@@ -33,29 +33,29 @@ void Gate::report(const std::string& target, std::string_view operation, const R
   events.violation({ViolationKind::network, std::string(operation), target, refusal.rule, refusal.grant});
 }
 
-void Gate::refuse(const std::string& target, std::string_view operation, const Refusal& refusal) const {
+void Gate::deny(const std::string& target, std::string_view operation, const Refusal& refusal) const {
   report(target, operation, refusal);
   throw NetworkFailure{EPERM, refusal.rule};
 }
 
-std::optional<Refusal> refuse_destination(const NetworkPolicy& policy, const Destination& to) {
-  auto refusal = refuse_host(policy.hosts, to);
+std::optional<Refusal> check_destination(const NetworkPolicy& policy, const Destination& to) {
+  auto refusal = check_host(policy.hosts, to);
   const auto& literal = to.host.address();
   if (literal && refusal && refusal->grant == Grant::host && !literal->is_loopback() &&
       guarded_class(*literal)) {
-    refusal->grant = Grant::none;  // Nobody should be talked into opening a metadata service.
+    refusal->grant = Grant::none;  // No remedy or question should suggest a metadata service.
   }
-  if (!refusal && literal) refusal = refuse_address(policy, to, *literal, own_addresses());
+  if (!refusal && literal) refusal = check_address(policy, to, *literal, own_addresses());
   if (!refusal && (to.host.text() == "localhost" || to.host.text().ends_with(".localhost"))) {
-    refusal = refuse_address(policy, to, Address::from_v4(layout::kLocalhost), {});
+    refusal = check_address(policy, to, Address::from_v4(layout::kLocalhost), {});
   }
   return refusal;
 }
 
-std::optional<Refusal> Gate::judge(const Destination& to) const {
-  if (!refuse_destination(policy, to)) return std::nullopt;
+std::optional<Refusal> Gate::check(const Destination& to) const {
+  if (!check_destination(policy, to)) return std::nullopt;
   events.before_network_refusal();
-  return refuse_destination(policy, to);
+  return check_destination(policy, to);
 }
 
 Gate::Slot Gate::approve(const Destination& to) {
@@ -87,7 +87,7 @@ std::optional<ProxyServer> Gate::next_proxy(const Destination& to, Route route) 
 void Gate::set_hosts(HostLists hosts, bool close_refused) {
   policy.hosts = std::move(hosts);
   for (const auto& [to, close] : open_) {
-    if (close_refused && refuse_host(policy.hosts, to)) close();
+    if (close_refused && check_host(policy.hosts, to)) close();
   }
 }
 

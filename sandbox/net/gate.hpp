@@ -7,7 +7,7 @@
 
 #include "base/watch.hpp"
 #include "cordon/events.hpp"
-#include "sandbox/net/stand_ins.hpp"
+#include "sandbox/net/fake_addresses.hpp"
 #include "sandbox/policy/network_rules.hpp"
 
 namespace cordon {
@@ -18,9 +18,9 @@ inline constexpr size_t kHeaderBytes = size_t{64} << 10;
 inline constexpr std::chrono::seconds kHandshake{10};
 inline constexpr std::chrono::seconds kLookup{30};
 inline constexpr std::chrono::seconds kDial{30};
-/// For an address that has others behind it.
+/// For an address that is not the last one to try.
 inline constexpr std::chrono::seconds kDialBeforeNext{3};
-/// For a program to use a connection that has failed behind its back.
+/// How long the reset of a failed non-blocking connection waits for the program's first bytes.
 inline constexpr std::chrono::seconds kFirstBytes{3};
 }  // namespace limits
 
@@ -30,19 +30,20 @@ struct NetworkFailure {
   std::string text;
 };
 
+/// How the client asked. `transparent` is a plain connect(2).
 enum class Route { transparent, http_connect, http_plain, socks };
 
-/// The state that all ways out of one sandbox share, and their one decision. Tasks keep it alive.
+/// One sandbox's network rules and open connections. Tasks share ownership of it.
 class Gate : public std::enable_shared_from_this<Gate> {
  public:
   Gate(Loop& loop, NetworkPolicy policy, SandboxEvents events)
       : loop(loop), policy(std::move(policy)), events(std::move(events)) {}
 
-  std::optional<Refusal> judge(const Destination& to) const;
+  /// Before it refuses, it lets the owner update the lists.
+  [[nodiscard]] std::optional<Refusal> check(const Destination& to) const;
   bool would_ask(const Refusal& refusal) const { return events.ask && refusal.grant == Grant::host; }
   /// Reports and throws.
-  [[noreturn]] void refuse(const std::string& target, std::string_view operation,
-                           const Refusal& refusal) const;
+  [[noreturn]] void deny(const std::string& target, std::string_view operation, const Refusal& refusal) const;
   void report(const std::string& target, std::string_view operation, const Refusal& refusal) const;
   std::optional<ProxyServer> next_proxy(const Destination& to, Route route) const;
 
@@ -55,14 +56,15 @@ class Gate : public std::enable_shared_from_this<Gate> {
   /// `close` is called if new lists refuse `to` while the returned token lives.
   Slot track(const Destination& to, std::function<void()> close);
 
-  /// Lets a connection that the user has allowed once pass the later checks, while the token lives.
+  /// While the token lives, `policy_after_admission` allows this destination, which the user has approved
+  /// once.
   Slot approve(const Destination& to);
   NetworkPolicy policy_after_admission() const;
 
   Loop& loop;
   NetworkPolicy policy;
   SandboxEvents events;
-  StandIns stand_ins;
+  FakeAddresses fake_addresses;
   /// Each stream from the sandbox holds a copy until it has been read to its end.
   std::shared_ptr<void> sending = std::make_shared<char>();
 
@@ -73,8 +75,8 @@ class Gate : public std::enable_shared_from_this<Gate> {
 };
 using GatePtr = std::shared_ptr<Gate>;
 
-/// Judges a destination as written, before any look-up. Throws NetworkFailure.
-std::optional<Refusal> refuse_destination(const NetworkPolicy& policy, const Destination& to);
+/// Checks a destination as written, before any look-up. Throws NetworkFailure.
+[[nodiscard]] std::optional<Refusal> check_destination(const NetworkPolicy& policy, const Destination& to);
 std::string_view operation_of(Route route);
 /// The addresses of this machine's interfaces. Throws NetworkFailure.
 std::vector<Address> own_addresses();

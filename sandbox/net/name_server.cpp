@@ -1,10 +1,9 @@
-// The sandbox's resolver. Address queries never leave the machine; a few other kinds do, for allowed names.
+#include "sandbox/net/name_server.hpp"
 
 #include <resolv.h>
 
 #include <random>
 
-#include "sandbox/net/outbound.hpp"
 #include "sandbox/wire/bytes.hpp"
 #include "sandbox/wire/dns.hpp"
 
@@ -35,14 +34,14 @@ Task<std::string> reply_to(GatePtr gate, dns::Query query) {
   const Host name = *query.name;
   if (query.type == dns::kA) {
     const Address address =
-        name.is_localhost() ? Address::from_v4(layout::kLocalhost) : gate->stand_ins.address_for(name);
+        name.is_localhost() ? Address::from_v4(layout::kLocalhost) : gate->fake_addresses.address_for(name);
     co_return dns::make_reply(query, dns::Code::ok, address);
   }
-  // No name server knows of localhost, and labels before it would carry a message out.
+  // Queries under .localhost are never forwarded: no server knows them, and their labels could leak data.
   const bool is_local = name.is_localhost() || name.text().ends_with(".localhost");
   if (is_local || !is_forwarded(query.type)) co_return dns::make_reply(query, dns::Code::ok);
-  if (refuse_lookup(gate->policy.hosts, name)) gate->events.before_network_refusal();
-  if (const auto refusal = refuse_lookup(gate->policy.hosts, name)) {
+  if (check_lookup(gate->policy.hosts, name)) gate->events.before_network_refusal();
+  if (const auto refusal = check_lookup(gate->policy.hosts, name)) {
     gate->report(without_service_labels(name).text(), "dns query", *refusal);
     co_return dns::make_reply(query, dns::Code::refused);
   }

@@ -1,6 +1,9 @@
+#include "sandbox/net/proxy.hpp"
+
 #include <sstream>
 
-#include "sandbox/net/outbound.hpp"
+#include "sandbox/net/connection.hpp"
+#include "sandbox/net/tunnel.hpp"
 #include "sandbox/wire/http.hpp"
 #include "sandbox/wire/socks.hpp"
 
@@ -51,8 +54,7 @@ Task<> send_body(StreamPtr client, StreamPtr origin, bool chunked, std::uint64_t
   origin->close();
 }
 
-Task<> forward_request(GatePtr gate, StreamPtr client, http::Request request) {
-  const StreamPtr origin = co_await dial(gate, request.to, Route::http_plain);
+Task<> forward_request(GatePtr gate, StreamPtr client, StreamPtr origin, http::Request request) {
   auto proxy = gate->next_proxy(request.to, Route::http_plain);
   if (proxy && proxy->protocol != ProxyServer::Protocol::http) proxy.reset();
   co_await origin->write(request.forwarded(proxy));
@@ -103,34 +105,50 @@ Task<http::Request> read_request(Loop& loop, StreamPtr client) {
 }
 
 /// Closing with unread input would reset the connection, and the client could miss the reason.
-Task<> say_and_leave(Loop& loop, StreamPtr client, std::string words) {
-  co_await client->write(std::move(words));
+Task<> reply_and_close(Loop& loop, StreamPtr client, std::string reply) {
+  co_await client->write(std::move(reply));
   client->finish_sending();
   if (!client->unread.empty() || client->socket.available() > 0)
     co_await pause_for(loop, std::chrono::milliseconds(50));
   client->close();
 }
 
+class HttpRequest : public ConnectionRequest {
+ public:
+  HttpRequest(StreamPtr client, http::Request request)
+      : ConnectionRequest(request.to, request.is_connect() ? Route::http_connect : Route::http_plain),
+        client_(std::move(client)),
+        request_(std::move(request)) {}
+
+  Task<> accept(GatePtr gate, StreamPtr outside) override {
+    request_.to = to;
+    if (route == Route::http_plain) co_return co_await forward_request(gate, client_, outside, request_);
+    co_await client_->write("HTTP/1.1 200 Connection Established\r\n\r\n");
+    co_await tunnel(gate->loop, client_, outside, gate, to.port);
+  }
+
+  Task<> reject(GatePtr gate, NetworkFailure failure) override {
+    return reply_and_close(gate->loop, client_, http::failure_response(to_http(failure)));
+  }
+
+ private:
+  StreamPtr client_;
+  http::Request request_;
+};
+
 Task<> serve_http(GatePtr gate, StreamPtr client) {
   http::Failure failure{};
   try {
-    http::Request request = co_await read_request(gate->loop, client);
-    request.to.host = gate->stand_ins.reveal(request.to.host);
-    const Gate::Slot approval =
-        co_await admit(gate, request.to, request.is_connect() ? Route::http_connect : Route::http_plain);
-    if (!request.is_connect()) co_return co_await forward_request(gate, client, request);
-    const StreamPtr origin = co_await dial(gate, request.to, Route::http_connect);
-    co_await client->write("HTTP/1.1 200 Connection Established\r\n\r\n");
-    co_return co_await tunnel(gate->loop, client, origin, gate, request.to.port);
-  } catch (const NetworkFailure& cause) {
-    failure = to_http(cause);
+    http::Request parsed = co_await read_request(gate->loop, client);
+    const auto request = std::make_shared<HttpRequest>(client, std::move(parsed));
+    co_return co_await serve_connection(gate, request);
   } catch (const http::Failure& cause) {
     failure = cause;
   }
-  co_await say_and_leave(gate->loop, client, http::failure_response(failure));
+  co_await reply_and_close(gate->loop, client, http::failure_response(failure));
 }
 
-/// Nothing when the client offers no way in without a login.
+/// Nothing when the client offers only methods that need a login.
 Task<std::optional<socks::Packet>> read_socks_request(Loop& loop, StreamPtr client) {
   const Deadline deadline(loop, client, limits::kHandshake);
   const std::string greeting = co_await client->take(2);
@@ -151,24 +169,34 @@ socks::Status to_socks(const NetworkFailure& failure) {
   return failure.error == ECONNREFUSED ? socks::kConnectionRefused : socks::kHostUnreachable;
 }
 
-Task<> serve_socks(GatePtr gate, StreamPtr client) {
-  socks::Status status = socks::kCommandNotSupported;
-  try {
-    const std::optional<socks::Packet> request = co_await read_socks_request(gate->loop, client);
-    if (!request) co_return;
-    if (request->code == socks::kConnect) status = socks::kAddressNotSupported;
-    if (request->code == socks::kConnect && request->to) {
-      // A client that resolves names itself sends the stand-in.
-      const Destination to{gate->stand_ins.reveal(request->to->host), request->to->port};
-      const Gate::Slot approval = co_await admit(gate, to, Route::socks);
-      const StreamPtr origin = co_await dial(gate, to, Route::socks);
-      co_await client->write(socks::make_reply(socks::kSucceeded));
-      co_return co_await tunnel(gate->loop, client, origin, gate, to.port);
-    }
-  } catch (const NetworkFailure& failure) {
-    status = to_socks(failure);
+class SocksRequest : public ConnectionRequest {
+ public:
+  SocksRequest(StreamPtr client, Destination to)
+      : ConnectionRequest(std::move(to), Route::socks), client_(std::move(client)) {}
+
+  Task<> accept(GatePtr gate, StreamPtr outside) override {
+    co_await client_->write(socks::make_reply(socks::kSucceeded));
+    co_await tunnel(gate->loop, client_, outside, gate, to.port);
   }
-  co_await say_and_leave(gate->loop, client, socks::make_reply(status));
+
+  Task<> reject(GatePtr gate, NetworkFailure failure) override {
+    return reply_and_close(gate->loop, client_, socks::make_reply(to_socks(failure)));
+  }
+
+ private:
+  StreamPtr client_;
+};
+
+Task<> serve_socks(GatePtr gate, StreamPtr client) {
+  const std::optional<socks::Packet> packet = co_await read_socks_request(gate->loop, client);
+  if (!packet) co_return;
+  if (packet->code == socks::kConnect && packet->to) {
+    const auto request = std::make_shared<SocksRequest>(client, *packet->to);
+    co_return co_await serve_connection(gate, request);
+  }
+  const auto status =
+      packet->code == socks::kConnect ? socks::kAddressNotSupported : socks::kCommandNotSupported;
+  co_await reply_and_close(gate->loop, client, socks::make_reply(status));
 }
 
 }  // namespace
@@ -184,7 +212,7 @@ Task<> serve_proxy_client(GatePtr gate, StreamPtr client) {
   } catch (const NetworkFailure& failure) {
     refusal = http::failure_response(to_http(failure));
   }
-  if (!slot) co_return co_await say_and_leave(gate->loop, client, refusal);
+  if (!slot) co_return co_await reply_and_close(gate->loop, client, refusal);
   if (client->unread[0] == socks::kVersion) {
     co_await serve_socks(gate, client);
   } else {

@@ -1,6 +1,7 @@
 #include "sandbox/net/sockets.hpp"
 
 #include <netinet/in.h>
+#include <sys/un.h>
 
 #include <algorithm>
 #include <cstring>
@@ -22,6 +23,12 @@ SocketAddress SocketAddress::of(const Endpoint& endpoint, int family) {
   sockaddr_in6 v6{AF_INET6, htons(endpoint.port), 0, {}, 0};
   std::memcpy(&v6.sin6_addr, endpoint.address.bytes.data(), sizeof v6.sin6_addr);
   return copy_of(reinterpret_cast<const sockaddr*>(&v6), sizeof v6);
+}
+
+SocketAddress SocketAddress::of_path(const std::string& path) {
+  sockaddr_un address{AF_UNIX, {}};
+  path.copy(address.sun_path, sizeof address.sun_path - 1);
+  return copy_of(reinterpret_cast<const sockaddr*>(&address), sizeof address);
 }
 
 std::optional<Endpoint> SocketAddress::endpoint() const {

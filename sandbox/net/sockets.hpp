@@ -25,6 +25,8 @@ struct SocketAddress {
   static SocketAddress of(const Endpoint& endpoint) {
     return of(endpoint, endpoint.address.is_v4() ? AF_INET : AF_INET6);
   }
+  /// A Unix socket's. The path must fit.
+  static SocketAddress of_path(const std::string& path);
   static SocketAddress copy_of(const sockaddr* address, socklen_t length);
 
   int family() const { return storage.ss_family; }

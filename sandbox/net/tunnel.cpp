@@ -1,7 +1,8 @@
+#include "sandbox/net/tunnel.hpp"
+
 #include <asio/redirect_error.hpp>
 #include <asio/write.hpp>
 
-#include "sandbox/net/outbound.hpp"
 #include "sandbox/wire/client_hello.hpp"
 
 namespace cordon {
@@ -11,22 +12,22 @@ constexpr size_t kBufferSize = size_t{128} << 10;
 /// PostgreSQL, SMTP and others start TLS after a few exchanges in the clear.
 constexpr int kWritesThatMayStartTls = 8;
 
-void judge_hello(const Gate& gate, const ClientHello& hello, std::uint16_t port) {
+void require_allowed_hello(const Gate& gate, const ClientHello& hello, std::uint16_t port) {
   constexpr std::string_view kOperation = "tls handshake";
   if (hello.state != ClientHello::State::complete) {
-    gate.refuse("port " + std::to_string(port), kOperation, {"a TLS hello must be whole and well-formed"});
+    gate.deny("port " + std::to_string(port), kOperation, {"a TLS hello must be whole and well-formed"});
   }
   for (const std::string& name : hello.server_names) {
     const auto host = Host::parse(name);
-    if (!host) gate.refuse(name, kOperation, {"a TLS hello must name a valid host"});
+    if (!host) gate.deny(name, kOperation, {"a TLS hello must name a valid host"});
     const Destination named{*host, port};
-    if (const auto refusal = refuse_host(gate.policy_after_admission().hosts, named))
-      gate.refuse(named.text(), kOperation, *refusal);
+    if (const auto refusal = check_host(gate.policy_after_admission().hosts, named))
+      gate.deny(named.text(), kOperation, *refusal);
   }
 }
 
-/// Forwards the client's first writes, and holds a hello back until it is whole and judged.
-Task<> pass_opening(GatePtr gate, StreamPtr inside, StreamPtr outside, std::uint16_t port) {
+/// Forwards the client's first writes, and holds a hello back until it is complete and checked.
+Task<> forward_until_hello(GatePtr gate, StreamPtr inside, StreamPtr outside, std::uint16_t port) {
   for (int writes = 0; writes < kWritesThatMayStartTls; ++writes) {
     bool more = true;
     if (inside->unread.empty()) more = co_await inside->read_more();
@@ -46,7 +47,7 @@ Task<> pass_opening(GatePtr gate, StreamPtr inside, StreamPtr outside, std::uint
       if (!more && !deadline.has_passed()) co_return;
     }
     if (hello.state != ClientHello::State::not_tls) {
-      judge_hello(*gate, hello, port);
+      require_allowed_hello(*gate, hello, port);
       co_return;
     }
     std::string bytes = std::exchange(inside->unread, std::string());
@@ -88,7 +89,7 @@ Task<> pump(StreamPtr from, StreamPtr to) {
 Task<> tunnel(Loop& loop, StreamPtr inside, StreamPtr outside, GatePtr gate, std::uint16_t port) {
   spawn(loop, pump(outside, inside));
   try {
-    if (gate) co_await pass_opening(gate, inside, outside, port);
+    if (gate) co_await forward_until_hello(gate, inside, outside, port);
   } catch (...) {
     inside->abort();
     outside->abort();

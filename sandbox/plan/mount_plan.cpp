@@ -19,11 +19,11 @@ constexpr std::array<std::array<std::string_view, 2>, 5> kDeviceLinks{{
     {"/dev/ptmx", "pts/ptmx"},
 }};
 
-bool shows_host(Kind kind) {
+bool is_bind_mount(Kind kind) {
   return kind == Kind::read_only || kind == Kind::writable;
 }
 
-bool takes_mount_points(Kind kind) {
+bool is_tmpfs(Kind kind) {
   return kind == Kind::cover || kind == Kind::scaffold || kind == Kind::scratch;
 }
 
@@ -40,12 +40,12 @@ bool is_standard_device(std::string_view path) {
          path == "/dev/ptmx";
 }
 
-MountPlanner::Mounts::const_iterator MountPlanner::holder_of(std::string path) const {
+MountPlanner::Mounts::const_iterator MountPlanner::mount_containing(std::string path) const {
   while (path != "/" && !mounts_.contains(path)) path = parent_of(path);
   return mounts_.find(path);
 }
 
-MountStep::Kind MountPlanner::view_of(const std::string& path, FileType type) const {
+MountStep::Kind MountPlanner::kind_for(const std::string& path, FileType type) const {
   const Components components = components_of(path);
   if (survey_.rules.hidden_by(components)) return Kind::cover;
   const bool writable = is_within_any(path, survey_.writable_roots) && !is_within(path, "/sys") &&
@@ -54,38 +54,39 @@ MountStep::Kind MountPlanner::view_of(const std::string& path, FileType type) co
 }
 
 void MountPlanner::add(MountStep step) {
-  if (const auto holder = holder_of(step.path); holder != mounts_.end() && holder->first != step.path) {
-    if (holder->second == Kind::scratch && parent_of(step.path) != holder->first) {
-      // A write beside a grant must fail, not land in the private folder unnoticed.
-      add({Kind::scaffold, path_of(components_of(step.path), components_of(holder->first).size() + 1)});
+  if (const auto parent = mount_containing(step.path);
+      parent != mounts_.end() && parent->first != step.path) {
+    if (parent->second == Kind::scratch && parent_of(step.path) != parent->first) {
+      // The folders on the way are read-only, or a write next to the grant would succeed and then be lost.
+      add({Kind::scaffold, path_of(components_of(step.path), components_of(parent->first).size() + 1)});
       add(std::move(step));
       return;
     }
-    if (takes_mount_points(holder->second)) {
-      step.inside = holder->first;
-      step.inside_is_sealed = holder->second != Kind::scratch;
+    if (is_tmpfs(parent->second)) {
+      step.parent_tmpfs = parent->first;
+      step.parent_is_read_only = parent->second != Kind::scratch;
     }
   }
   mounts_[step.path] = step.kind;
   steps_.push_back(std::move(step));
 }
 
-void MountPlanner::add_site(const std::string& path, const Site& site) {
+void MountPlanner::add_site(const std::string& path, const MountSite& site) {
   if (site.type == FileType::missing || site.type == FileType::symlink) return;
-  const Kind view = view_of(path, site.type);
-  const auto [holder, inherited] = *holder_of(path);
-  if (view == inherited) return;
-  if (!shows_host(inherited) && inherited != Kind::cover) {
-    const bool is_there = holder == path || inherited == Kind::processes;
-    if (view == Kind::cover ? !is_there : is_there || !site.wanted || !takes_mount_points(inherited)) return;
+  const Kind kind = kind_for(path, site.type);
+  const auto [parent, inherited] = *mount_containing(path);
+  if (kind == inherited) return;
+  if (!is_bind_mount(inherited) && inherited != Kind::cover) {
+    const bool is_there = parent == path || inherited == Kind::processes;
+    if (kind == Kind::cover ? !is_there : is_there || !site.keep_visible || !is_tmpfs(inherited)) return;
   }
   if (extras_.pin_folders && inherited == Kind::writable) {
     const Components components = components_of(path);
-    for (size_t depth = components_of(holder).size() + 1; depth < components.size(); ++depth) {
+    for (size_t depth = components_of(parent).size() + 1; depth < components.size(); ++depth) {
       add({Kind::writable, path_of(components, depth)});
     }
   }
-  add({view, path, site.type == FileType::folder});
+  add({kind, path, site.type == FileType::folder});
 }
 
 void MountPlanner::add_own_file_systems() {
@@ -103,17 +104,17 @@ void MountPlanner::add_own_file_systems() {
 }
 
 std::vector<MountStep> MountPlanner::plan() {
-  add({view_of("/", FileType::folder), "/"});
+  add({kind_for("/", FileType::folder), "/"});
   add_own_file_systems();
   std::vector<MountStep> steps = extend(survey_.sites);
-  for (const Symlink& link : survey_.symlinks) {
-    if (takes_mount_points(holder_of(link.path)->second) && !mounts_.contains(link.path)) {
-      add({Kind::symlink, link.path, false, link.target});
+  for (const Symlink& symlink : survey_.symlinks) {
+    if (is_tmpfs(mount_containing(symlink.path)->second) && !mounts_.contains(symlink.path)) {
+      add({Kind::symlink, symlink.path, false, symlink.target});
     }
   }
   // A hidden working directory is still where the command starts.
-  if (const auto holder = holder_of(survey_.working_directory);
-      holder->first != survey_.working_directory && takes_mount_points(holder->second)) {
+  if (const auto parent = mount_containing(survey_.working_directory);
+      parent->first != survey_.working_directory && is_tmpfs(parent->second)) {
     const auto below = mounts_.lower_bound(survey_.working_directory + "/");
     const bool on_the_way = below != mounts_.end() && is_within(below->first, survey_.working_directory);
     if (!on_the_way) add({Kind::cover, survey_.working_directory});
@@ -123,9 +124,9 @@ std::vector<MountStep> MountPlanner::plan() {
   return steps;
 }
 
-std::vector<MountStep> MountPlanner::extend(const std::map<std::string, Site>& sites) {
+std::vector<MountStep> MountPlanner::extend(const std::map<std::string, MountSite>& sites) {
   for (const auto& [path, site] : sites) {
-    if (!extras_.generated_files.contains(path) || view_of(path, site.type) == Kind::cover)
+    if (!extras_.generated_files.contains(path) || kind_for(path, site.type) == Kind::cover)
       add_site(path, site);
   }
   for (const auto& [path, text] : extras_.generated_files) {
@@ -137,7 +138,7 @@ std::vector<MountStep> MountPlanner::extend(const std::map<std::string, Site>& s
 void MountPlanner::forget(const std::string& path) {
   for (auto mount = mounts_.lower_bound(path); mount != mounts_.end() && mount->first.starts_with(path);) {
     const bool follows_host =
-        shows_host(mount->second) || mount->second == Kind::cover || mount->second == Kind::generated;
+        is_bind_mount(mount->second) || mount->second == Kind::cover || mount->second == Kind::generated;
     mount = follows_host && is_within(mount->first, path) ? mounts_.erase(mount) : std::next(mount);
   }
 }

@@ -10,25 +10,25 @@ namespace cordon {
 
 struct MountStep {
   enum class Kind {
-    read_only,  ///< The host's file or tree.
+    read_only,  ///< A read-only bind mount of the host's file or tree.
     writable,   ///< The same, writable.
-    cover,      ///< Empty, unreadable and read-only.
-    scaffold,   ///< A read-only folder that only holds mount points.
-    scratch,    ///< A private, writable folder in memory.
+    cover,      ///< An empty, unreadable file or folder that hides the host's.
+    scaffold,   ///< A read-only tmpfs that only holds mount points.
+    scratch,    ///< A private, writable tmpfs.
     device,     ///< The host's device `text`.
     terminals,  ///< A private devpts.
     processes,  ///< The sandbox's /proc.
     generated,  ///< A read-only file that holds `text`.
-    symlink,    ///< A symbolic link to `text`.
+    symlink,    ///< A symlink to `text`.
   };
 
-  Kind kind;
+  Kind kind = Kind::read_only;
   std::string path;
   bool is_folder = true;
   std::string text = {};
-  /// The sandbox's own file system in which the mount point must first be made, if any.
-  std::string inside = {};
-  bool inside_is_sealed = false;
+  /// Set when the mount point does not exist, and must first be created in this tmpfs.
+  std::string parent_tmpfs = {};
+  bool parent_is_read_only = false;
 };
 
 std::string_view name_of(MountStep::Kind kind);
@@ -38,7 +38,7 @@ struct MountExtras {
   std::string terminal;
   std::map<std::string, std::string> generated_files;
   bool own_proc = true;
-  /// Make the folders above a read-only path mount points too, so that they cannot be moved aside.
+  /// Make the folders above a read-only path mount points too, so that they cannot be renamed.
   bool pin_folders = false;
 };
 
@@ -51,16 +51,16 @@ class MountPlanner {
 
   std::vector<MountStep> plan();
   /// The mounts for `sites`, given those planned so far.
-  std::vector<MountStep> extend(const std::map<std::string, Site>& sites);
-  /// The host has replaced `path`, and with it went the mounts at and under it.
+  std::vector<MountStep> extend(const std::map<std::string, MountSite>& sites);
+  /// For when the host has replaced `path`, upon which the kernel removed the mounts at and under it.
   void forget(const std::string& path);
 
  private:
   using Mounts = std::map<std::string, MountStep::Kind>;
-  Mounts::const_iterator holder_of(std::string path) const;
-  MountStep::Kind view_of(const std::string& path, FileType type) const;
+  Mounts::const_iterator mount_containing(std::string path) const;
+  MountStep::Kind kind_for(const std::string& path, FileType type) const;
   void add(MountStep step);
-  void add_site(const std::string& path, const Site& site);
+  void add_site(const std::string& path, const MountSite& site);
   void add_own_file_systems();
 
   const Survey& survey_;

@@ -20,7 +20,7 @@ std::string unescaped(std::string_view field) {
   return text;
 }
 
-/// `path`, which lies in `from`, as it would read in `to`.
+/// Replaces the prefix `from` of `path` with `to`.
 std::string rebased(const std::string& path, const std::string& from, const std::string& to) {
   return normal_path(to + "/" + path.substr(from.size()));
 }
@@ -36,24 +36,24 @@ MountTable::MountTable() {
   }
 }
 
-const MountTable::Mount* MountTable::holder_of(const std::string& path) const {
-  const Mount* holder = nullptr;
+const MountTable::Mount* MountTable::mount_containing(const std::string& path) const {
+  const Mount* parent = nullptr;
   for (const Mount& mount : mounts_) {
-    if (is_within(path, mount.point) && (holder == nullptr || mount.point.size() >= holder->point.size()))
-      holder = &mount;
+    if (is_within(path, mount.point) && (parent == nullptr || mount.point.size() >= parent->point.size()))
+      parent = &mount;
   }
-  return holder;
+  return parent;
 }
 
 std::vector<std::string> MountTable::other_names(const std::string& path) const {
   std::vector<std::string> names;
-  const Mount* holder = holder_of(path);
-  if (holder == nullptr) return names;
-  const std::string on_disk = rebased(path, holder->point, holder->root);
+  const Mount* parent = mount_containing(path);
+  if (parent == nullptr) return names;
+  const std::string on_disk = rebased(path, parent->point, parent->root);
   for (const Mount& mount : mounts_) {
-    if (mount.device != holder->device || !is_within(on_disk, mount.root)) continue;
+    if (mount.device != parent->device || !is_within(on_disk, mount.root)) continue;
     std::string name = rebased(on_disk, mount.root, mount.point);
-    if (name != path && holder_of(name) == &mount && type_at(name) == type_at(path))
+    if (name != path && mount_containing(name) == &mount && type_at(name) == type_at(path))
       names.push_back(std::move(name));
   }
   return names;

@@ -19,7 +19,7 @@ class MountTable {
     std::string root;
     std::string point;
   };
-  const Mount* holder_of(const std::string& path) const;
+  const Mount* mount_containing(const std::string& path) const;
 
   std::vector<Mount> mounts_;
 };

@@ -32,7 +32,7 @@ void add_installation(const std::string& program, std::string_view home, std::ve
   }
   const std::string folder = parent_of(program);
   const std::string prefix = parent_of(folder);
-  // These hold many unrelated things.
+  // These prefixes hold far more than one program's installation.
   if (is_within(home, prefix) || prefix == join_path(home, ".local")) return;
   const auto add = [&](std::initializer_list<std::string_view> names) {
     for (const std::string_view name : names) paths.push_back(join_path(prefix, name));
@@ -57,18 +57,18 @@ std::vector<std::string> installation_of(std::string_view name, const ProgramSea
   constexpr size_t kMaxPrograms = 8;
   std::vector<std::string> paths;
   std::vector<std::string> programs{std::string(name)};
-  bool suspect = false;
+  bool is_untrusted = false;
   for (size_t i = 0; i < programs.size() && i < kMaxPrograms; ++i) {
     const auto found = find_program(programs[i], search.search_path, search.working_directory);
     if (!found) continue;
     const Trace trace = trace_path(*found);
-    suspect = suspect || search.writable.untrusted_symlink(trace) != nullptr;
+    is_untrusted = is_untrusted || search.writable.untrusted_symlink(trace) != nullptr;
     const bool is_writable = search.writable.contains(trace.real);
-    if (suspect && !is_writable && !is_interpreter(name_of(trace.real))) continue;
-    suspect = suspect || is_writable;
+    if (is_untrusted && !is_writable && !is_interpreter(name_of(trace.real))) continue;
+    is_untrusted = is_untrusted || is_writable;
     paths.push_back(*found);
-    for (const Symlink& link : trace.symlinks) {
-      if (!search.writable.contains(link.path)) add_installation(link.path, search.home, paths);
+    for (const Symlink& symlink : trace.symlinks) {
+      if (!search.writable.contains(symlink.path)) add_installation(symlink.path, search.home, paths);
     }
     if (!is_writable) add_installation(trace.real, search.home, paths);
     for (std::string& interpreter : interpreters_of(trace.real)) programs.push_back(std::move(interpreter));

@@ -15,7 +15,8 @@ struct ProgramSearch {
   std::string_view search_path;
   std::string_view working_directory;
   std::string_view home;
-  /// A script or link under these may be a server's work, and counts only if it leads to an interpreter.
+  /// A server may have planted a script or symlink in these, so only a known interpreter is accepted as its
+  /// target.
   const WritableFolders& writable;
 };
 

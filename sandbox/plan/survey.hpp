@@ -1,9 +1,9 @@
+// The survey applies a policy to the host's files as they are at launch, in three steps: it resolves the
+// rules (rule_resolver), searches for the files that they catch (file_search), and lists where mounts may be
+// needed. It changes nothing.
 #pragma once
 
-#include <functional>
 #include <map>
-#include <string>
-#include <vector>
 
 #include "base/trace.hpp"
 #include "cordon/policy.hpp"
@@ -11,25 +11,25 @@
 
 namespace cordon {
 
-/// A real path at which the view of the host's tree may change.
-struct Site {
+/// A real path that may need a mount of its own. MountPlanner decides whether it does.
+struct MountSite {
   FileType type = FileType::missing;
-  /// Stays in view even under one of the sandbox's own file systems.
-  bool wanted = false;
-  /// Needs its mount again when the host makes or replaces it.
+  /// It is bound in even where a private folder, such as /tmp, would mask it.
+  bool keep_visible = false;
+  /// It is mounted again when the host creates or replaces it.
   bool watched = false;
 };
 
-/// A policy as it meets the host's files at launch.
 struct Survey {
   FileRules rules;
-  std::map<std::string, Site> sites;
-  /// Links on the way to granted paths, to be made again where a mount covers them.
+  std::map<std::string, MountSite> sites;
+  /// Symlinks on the way to granted paths. They are recreated where a mount masks them.
   std::vector<Symlink> symlinks;
+  /// The paths that are mounted writable.
   std::vector<std::string> writable_roots;
   std::string working_directory;
   std::string temp_folder;
-  /// What cannot be applied, in words for the user.
+  /// The rules that cannot be applied, in words for the user.
   std::vector<std::string> notices;
 };
 
@@ -38,8 +38,6 @@ struct SurveyOptions {
   std::vector<std::string> programs;
   std::string search_path;
   bool brokered = true;
-  /// Called once, scan or not: other work for the time that ripgrep takes.
-  std::function<void()> during_scan = nullptr;
 };
 
 Survey survey_host(const Policy& policy, const SurveyOptions& options);

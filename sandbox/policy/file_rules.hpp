@@ -2,73 +2,61 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "base/files.hpp"
-#include "cordon/events.hpp"
 #include "sandbox/policy/path_pattern.hpp"
+#include "sandbox/policy/refusal.hpp"
 
 namespace cordon {
 
 struct FileRule {
   PathPattern pattern;
-  /// How a report names the rule.
-  std::string label;
+  RuleSource source;
+  /// The rule matches a file or symlink of this name, but not a folder or what is in it.
   bool unless_folder = false;
 };
 
-struct Refusal {
-  std::string rule;
-  Grant grant = Grant::none;
-};
-
-/// The file policy over real paths, with links already resolved. Pure: it never asks the file system.
+/// A policy's file rules over real paths, and the ways to match them. Nothing here asks the file system.
+/// To decide whether an access is allowed, use `check_access`.
 struct FileRules {
   std::vector<FileRule> deny_read;
   std::vector<FileRule> allow_read;
-  /// Readable by implication, as a write grant is. Unlike `allow_read`, these lose a tie.
+  /// Readable without an `allow_read` entry, as a write grant is. These lose a tie with `deny_read`.
   std::vector<FileRule> implied_read;
   std::vector<FileRule> allow_write;
   std::vector<FileRule> deny_write;
   std::vector<FileRule> protect;
-  /// Lifts `protect` only.
+  /// Exceptions to `protect`, and to no other list.
   std::vector<FileRule> allow_protected;
   std::vector<FileRule> allow_socket;
-  /// Links that lead to a hidden, denied or protected path.
-  std::vector<FileRule> pinned_links;
-  /// Links in hidden folders that lead to something granted.
-  std::vector<std::string> passable_links;
+  /// Symlinks on the way to a hidden, denied or protected path. They may not be replaced.
+  std::vector<FileRule> pinned_symlinks;
+  /// Symlinks in hidden folders that lead to something granted, and may therefore be followed.
+  std::vector<std::string> passable_symlinks;
+  /// The sandbox's tmpfs mounts.
   std::vector<std::string> private_folders;
+  /// Host folders that belong to this command alone. No write rule applies in them.
   std::vector<std::string> kept_folders;
 
-  struct Hit {
+  struct Match {
     const FileRule* rule;
-    /// The number of components of the ancestor that the rule took hold of.
+    /// How many leading components of the path the rule matched.
     size_t depth;
   };
+  static std::optional<Match> deepest(const std::vector<FileRule>& rules, const Components& path);
 
-  /// The rule that hides `path`: the deepest match wins, an allow on a tie.
-  std::optional<Hit> hidden_by(const Components& path) const;
-  /// The globs that make a difference to what is hidden.
+  /// The rule that hides `path`. The deepest match wins, and on a tie `allow_read` does.
+  std::optional<Match> hidden_by(const Components& path) const;
+  /// The `deny_write` entry or protected name that covers `path`.
+  std::optional<Match> locked_by(const Components& path, FileType type) const;
+  /// The globs that affect what is hidden.
   std::vector<PathPattern> read_globs() const;
-  /// Whether only an `allowRead` glob keeps `path` from being hidden.
+  /// Whether `path` would be hidden but for an `allow_read` glob.
   bool is_reopened_by_glob(const Components& path) const;
-  /// The `denyWrite` entry or protected name that covers `path`.
-  std::optional<Hit> locked_by(const Components& path, FileType type) const;
-
-  /// Why an entry of this type may not be made, changed or removed at `path` on the host.
-  std::optional<Refusal> refuse_write(std::string_view path, FileType type) const;
-  /// The same for a file system of the sandbox's own, where nothing outside would run a protected name.
-  std::optional<Refusal> refuse_private_write(std::string_view path) const;
-  /// Whether an entry called `name` could be refused in a folder that is not.
-  bool singles_out(std::string_view name) const;
-  /// Whether a new folder at `path` could come to hold something granted.
-  bool leads_to_grant(std::string_view path) const;
+  /// Whether some rule could deny an entry called `name` inside a folder that is itself allowed.
+  bool has_rule_for_name(std::string_view name) const;
   bool allows_socket(std::string_view path) const;
-
- private:
-  std::optional<Refusal> refuse_link(const Components& path) const;
 };
 
 }  // namespace cordon

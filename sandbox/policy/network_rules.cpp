@@ -14,15 +14,15 @@ const HostPattern* first_where(const std::vector<HostPattern>& patterns, Test te
 }
 
 Refusal denied_by(const HostPattern& pattern) {
-  return {"network.deniedDomains: " + pattern.text()};
+  return Refusal::by({RuleSource::Kind::deny_host, pattern.text()});
 }
 
 Refusal unlisted() {
   return {"not in network.allowedDomains", Grant::host};
 }
 
-const HostPattern* naming(const std::vector<HostPattern>& patterns, const Address& address,
-                          std::uint16_t port) {
+const HostPattern* listing_address(const std::vector<HostPattern>& patterns, const Address& address,
+                                   std::uint16_t port) {
   const Destination literal{Host(address), port};
   return first_where(patterns,
                      [&](const auto& pattern) { return !pattern.is_wildcard() && pattern.matches(literal); });
@@ -30,22 +30,22 @@ const HostPattern* naming(const std::vector<HostPattern>& patterns, const Addres
 
 }  // namespace
 
-std::optional<Refusal> refuse_host(const HostLists& hosts, const Destination& to) {
+std::optional<Refusal> check_host(const HostLists& hosts, const Destination& to) {
   const auto matches = [&](const HostPattern& pattern) { return pattern.matches(to); };
   if (const auto* denied = first_where(hosts.denied, matches)) return denied_by(*denied);
   if (first_where(hosts.allowed, matches) == nullptr) return unlisted();
   return std::nullopt;
 }
 
-std::optional<Refusal> refuse_address(const NetworkPolicy& policy, const Destination& to,
-                                      const Address& address, const std::vector<Address>& own) {
+std::optional<Refusal> check_address(const NetworkPolicy& policy, const Destination& to,
+                                     const Address& address, const std::vector<Address>& own) {
   for (const Address& form : {address, address.embedded_v4().value_or(address)}) {
-    if (const auto* denied = naming(policy.hosts.denied, form, to.port)) return denied_by(*denied);
+    if (const auto* denied = listing_address(policy.hosts.denied, form, to.port)) return denied_by(*denied);
   }
-  if (naming(policy.hosts.allowed, address, to.port) != nullptr) return std::nullopt;
+  if (listing_address(policy.hosts.allowed, address, to.port) != nullptr) return std::nullopt;
 
-  // Only `*` lets an address come this far as itself. Naming it is the fix, but never one to offer for
-  // metadata.
+  // An address that was dialled directly gets here only through `*`. Listing it would allow it, but that is
+  // suggested for loopback alone, and never for a metadata service.
   const bool direct = to.host.address() || to.host.is_localhost();
   const Grant grant = direct && address.is_loopback() ? Grant::host : Grant::none;
   const auto refuse = [&](std::string_view what) {
@@ -72,7 +72,7 @@ Host without_service_labels(const Host& name) {
   return Host::parse(text).value_or(name);
 }
 
-std::optional<Refusal> refuse_lookup(const HostLists& hosts, const Host& name) {
+std::optional<Refusal> check_lookup(const HostLists& hosts, const Host& name) {
   const Host owner = without_service_labels(name);
   const auto matches = [&](const HostPattern& pattern) {
     return pattern.matches_host(name) || pattern.matches_host(owner);

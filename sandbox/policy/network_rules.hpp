@@ -1,24 +1,24 @@
 #pragma once
 
-// The one decision behind every way out: the transparent path, both proxies and the resolver.
+// The decisions about hosts and addresses, for `connect`, both proxies and DNS. Nothing means allowed.
 
 #include <optional>
 #include <vector>
 
 #include "cordon/policy.hpp"
-#include "sandbox/policy/file_rules.hpp"
+#include "sandbox/policy/refusal.hpp"
 
 namespace cordon {
 
-/// Why the lists refuse this destination, judged as it is written.
-std::optional<Refusal> refuse_host(const HostLists& hosts, const Destination& to);
+/// Why the lists refuse this destination, before any DNS look-up.
+[[nodiscard]] std::optional<Refusal> check_host(const HostLists& hosts, const Destination& to);
 
 /// Why an allowed destination may not be reached at `address`. `own` holds this machine's addresses.
-std::optional<Refusal> refuse_address(const NetworkPolicy& policy, const Destination& to,
-                                      const Address& address, const std::vector<Address>& own);
+[[nodiscard]] std::optional<Refusal> check_address(const NetworkPolicy& policy, const Destination& to,
+                                                   const Address& address, const std::vector<Address>& own);
 
 /// Why a DNS query for `name` may not leave the machine. Service labels such as `_sip._tcp` do not count.
-std::optional<Refusal> refuse_lookup(const HostLists& hosts, const Host& name);
+[[nodiscard]] std::optional<Refusal> check_lookup(const HostLists& hosts, const Host& name);
 Host without_service_labels(const Host& name);
 
 }  // namespace cordon

@@ -63,7 +63,7 @@ PathPattern::PathPattern(std::string_view base, std::string_view glob, Case lett
     }
     glob_.emplace_back(name);
   }
-  if (!glob_.empty() && glob_.back() == kAnyDepth) glob_.pop_back();  // What is below is covered anyway.
+  if (!glob_.empty() && glob_.back() == kAnyDepth) glob_.pop_back();  // A match covers all below it anyway.
   has_wildcards_ = std::any_of(glob_.begin(), glob_.end(),
                                [](const auto& part) { return part != kAnyDepth && has_wildcard(part); });
   if (glob_.size() > kMaxGlobComponents) throw Error("the glob " + std::string(glob) + " has too many parts");
@@ -149,7 +149,7 @@ std::vector<std::string> PathPattern::remainders_under(const Components& path) c
   std::vector<std::string> remainders;
   for (size_t i = 0; i < glob_.size(); ++i) {
     if ((states >> i & 1) == 0) continue;
-    // A leading `**` passes through everything, so there a link is no detour.
+    // A leading `**` matches wherever a symlink leads, so the symlink redirects nothing.
     if (glob_[i] == kAnyDepth && i > 0) remainders.push_back(glob_from(i));
     if (glob_[i] != kAnyDepth && component_matches(glob_[i], path.back()))
       remainders.push_back(glob_from(i + 1));
@@ -168,10 +168,6 @@ std::optional<size_t> PathPattern::reach() const {
 
 std::string_view PathPattern::last_component() const {
   return glob_.empty() ? name_of(base_) : std::string_view(glob_.back());
-}
-
-void load_glob_locale() {
-  matches_as_utf8("?", "é", 0);
 }
 
 }  // namespace cordon

@@ -19,6 +19,7 @@ class PathPattern {
  public:
   enum class Case { exact, ignored };
 
+  PathPattern() : PathPattern("/") {}
   explicit PathPattern(std::string_view base, std::string_view glob = {}, Case letter_case = Case::exact);
 
   /// How many components long the shortest and the longest matching ancestor of `path` (or itself) are.
@@ -31,12 +32,14 @@ class PathPattern {
   /// Whether a match could have `name` as its last component.
   bool can_end_at(std::string_view name) const;
 
-  /// Whether `path` is a named step on the way to a match. A link there would lead the name elsewhere.
+  /// Whether `path` is a folder on the way to a match, so that a symlink there would redirect the pattern.
   bool passes_through(const Components& path) const;
   /// The glob that is left to match under `path`, when `passes_through(path)`.
   std::vector<std::string> remainders_under(const Components& path) const;
 
   const std::string& base() const { return base_; }
+  std::string glob() const { return glob_from(0); }
+  Case letter_case() const { return case_; }
   bool is_literal() const { return glob_.empty(); }
   /// How many levels under the base a match lies; nothing when `**` makes that unbounded.
   std::optional<size_t> reach() const;
@@ -57,8 +60,5 @@ class PathPattern {
   Case case_;
   bool has_wildcards_ = false;
 };
-
-/// The first match takes locks of the C library. Call this before a fork that other threads could race.
-void load_glob_locale();
 
 }  // namespace cordon

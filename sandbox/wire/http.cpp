@@ -146,7 +146,7 @@ Request Request::parse(std::string_view text) {
 std::string Request::forwarded(const std::optional<ProxyServer>& next_proxy) const {
   std::string host = to.text();
   if (to.port == 80) host.erase(host.rfind(':'));
-  // The Host field is replaced, so that the origin serves the name that was judged.
+  // The Host field is replaced, so that the origin serves the name that was checked.
   return method + " " + (next_proxy ? "http://" + host : "") + path + " " + version + "\r\nHost: " + host +
          "\r\n" +
          (wants_upgrade ? fields_without(head, {"host", "max-forwards"})

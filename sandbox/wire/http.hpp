@@ -1,7 +1,7 @@
 #pragma once
 
 // As much of HTTP/1.1 as a forward proxy needs, read strictly: the next hop must not see another request
-// in the bytes than the one that was judged.
+// in the bytes than the one that was checked.
 
 #include <cstdint>
 #include <optional>

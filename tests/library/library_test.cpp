@@ -1,3 +1,5 @@
+#include <sys/syscall.h>
+
 #include <atomic>
 #include <clocale>
 #include <csignal>
@@ -395,19 +397,19 @@ TEST_F(Library, TheProgramsMemoryIsNeitherReadableNorCounted) {
 }
 
 TEST_F(Library, AForkOfTheProgramDoesNotHoldUpTheEnd) {
-  // Stands for another thread that forks in the middle of the launch, and keeps every descriptor.
-  static std::atomic<pid_t> bystander = 0;
-  static const pid_t program = getpid();
-  pthread_atfork(
-      nullptr,
-      [] {
-        if (getpid() == program && bystander == 0 && (bystander = _Fork()) == 0) pause();
-      },
-      nullptr);
-  EXPECT_EQ(run("exit 4"), 4);
-  ASSERT_GT(bystander, 0);
-  kill(bystander, SIGKILL);
-  waitpid(bystander, nullptr, 0);
+  Script script("read; exit 4");
+  Loop loop;
+  Sandbox sandbox(loop, policy, script.command);
+  // A thread that forks in the middle of the launch would hold such a copy of init's control channel.
+  pid_t init = 0;
+  std::ifstream("/proc/thread-self/children") >> init;
+  const auto pidfd = static_cast<int>(syscall(SYS_pidfd_open, init, 0));
+  const auto copy = static_cast<int>(syscall(SYS_pidfd_getfd, pidfd, 3, 0));
+  ASSERT_GE(copy, 0);
+  script.go_on();
+  EXPECT_EQ(sandbox.wait(), W_EXITCODE(4, 0));
+  close(copy);
+  close(pidfd);
 }
 
 TEST_F(Library, FindsProtectedFilesInAProgramWithoutStandardStreams) {

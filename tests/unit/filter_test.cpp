@@ -6,6 +6,8 @@
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -15,6 +17,7 @@
 
 #include "base/text.hpp"
 #include "sandbox/linux/broker/handlers.hpp"
+#include "sandbox/linux/init/confinement.hpp"
 #include "sandbox/linux/kernel/abi.hpp"
 #include "sandbox/linux/kernel/seccomp.hpp"
 
@@ -62,7 +65,8 @@ std::uint32_t run(const Filter& filter, const seccomp_data& call) {
 
 Filter compile(const FilterOptions& options) {
   seccomp_api_set(6);  // An emulator has no seccomp(2) for the library to ask.
-  return build_filter(options, options.brokered ? observed_syscalls(options) : std::vector<SyscallMatch>());
+  return build_command_filter(options,
+                              options.brokered ? observed_syscalls(options) : std::vector<SyscallMatch>());
 }
 
 seccomp_data call_to(const char* name, std::uint64_t a = 0, std::uint64_t b = 0, std::uint64_t c = 0) {
@@ -109,7 +113,7 @@ TEST(Filter, LetsNoCallOfAnotherAbiThrough) {
   for (int number = 0; number < kNumbers; ++number) {
     for (const std::uint32_t other : {AUDIT_ARCH_I386, AUDIT_ARCH_ARM}) {
       EXPECT_EQ(run(filter, {number, other, 0, {}}), number > 462 ? kAbsent : kRefuse) << number;
-      EXPECT_FALSE(is_native_call(other, number));
+      EXPECT_FALSE(is_native_call({number, other, 0, {}}, native_architecture()));
     }
     if (seccomp_arch_native() == AUDIT_ARCH_X86_64) {
       EXPECT_EQ(run(filter, {number | 0x40000000, AUDIT_ARCH_X86_64, 0, {}}), kRefuse) << number;
@@ -160,6 +164,37 @@ TEST(Filter, AgreesWithItsTablesUnderEveryOption) {
       ASSERT_EQ(run(filter, call), !listed ? kAllow : on(0) ? kNotify : kRefuse) << near.name << " " << bits;
     }
   }
+}
+
+TEST(InitFilter, LeavesNoWayToNewCodeProcessesOrKernelState) {
+  seccomp_api_set(6);
+  const Filter filter = build_allow_list(init_syscalls());
+  for (const int number :
+       numbers_of("execve execveat fork vfork clone3 setns memfd_create prctl capset listen "
+                  "sendto sendmmsg pidfd_send_signal landlock_restrict_self"))
+    EXPECT_EQ(run(filter, {number, seccomp_arch_native(), 0, {}}), kAbsent) << number;
+  // Init may do nothing that the command may not.
+  for (const RefusedSyscall& row : refused_syscalls({.shares_process_group = true})) {
+    seccomp_data call{row.match.number, seccomp_arch_native(), 0, {}};
+    for (const Condition& condition : row.match.conditions)
+      call.args[condition.argument] = condition.value + (condition.test == Condition::Test::greater ? 1 : 0);
+    EXPECT_EQ(run(filter, call), kAbsent) << row.match.name;
+  }
+  const std::vector<std::pair<seccomp_data, seccomp_data>> allowed_and_not{
+      {call_to("clone", CLONE_THREAD | CLONE_VM), call_to("clone", SIGCHLD)},
+      {call_to("unshare", CLONE_FS), call_to("unshare", CLONE_FS | CLONE_NEWUSER)},
+      {call_to("mmap", 0, 0, PROT_READ | PROT_WRITE), call_to("mmap", 0, 0, PROT_READ | PROT_EXEC)},
+      {call_to("mprotect", 0, 0, PROT_READ), call_to("mprotect", 0, 0, PROT_EXEC)},
+      {call_to("ptrace", PTRACE_DETACH), call_to("ptrace", PTRACE_ATTACH)},
+      {call_to("socket", AF_INET, SOCK_STREAM | SOCK_CLOEXEC), call_to("socket", AF_UNIX, SOCK_STREAM)},
+      {call_to("socketpair", AF_UNIX, SOCK_SEQPACKET), call_to("socketpair", AF_UNIX, SOCK_DGRAM)},
+      {call_to("fcntl", 0, F_SETFL), call_to("fcntl", 0, F_SETOWN)},
+  };
+  for (const auto& [allowed, refused] : allowed_and_not) {
+    EXPECT_EQ(run(filter, allowed), kAllow) << allowed.nr;
+    EXPECT_EQ(run(filter, refused), kAbsent) << refused.nr;
+  }
+  EXPECT_EQ(run(filter, {0, AUDIT_ARCH_I386, 0, {}}), SECCOMP_RET_KILL_PROCESS);
 }
 
 }  // namespace

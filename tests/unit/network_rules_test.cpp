@@ -143,19 +143,19 @@ TEST(HostPattern, SaysHowToSpellAMistake) {
 }
 
 TEST(HostRules, DenyByDefaultAndADenialWins) {
-  EXPECT_EQ(rule_of(refuse_host({}, destination("a.test"))), "not in network.allowedDomains");
+  EXPECT_EQ(rule_of(check_host({}, destination("a.test"))), "not in network.allowedDomains");
   const HostLists hosts = lists({"*.a.test", "bad.a.test"}, {"BAD.a.test.", "*:25"});
-  EXPECT_EQ(rule_of(refuse_host(hosts, destination("good.a.test"))), "allowed");
-  EXPECT_EQ(rule_of(refuse_host(hosts, destination("bad.a.test"))), "network.deniedDomains: BAD.a.test.");
-  EXPECT_EQ(rule_of(refuse_host(hosts, destination("good.a.test:25"))), "network.deniedDomains: *:25");
+  EXPECT_EQ(rule_of(check_host(hosts, destination("good.a.test"))), "allowed");
+  EXPECT_EQ(rule_of(check_host(hosts, destination("bad.a.test"))), "network.deniedDomains: BAD.a.test.");
+  EXPECT_EQ(rule_of(check_host(hosts, destination("good.a.test:25"))), "network.deniedDomains: *:25");
 }
 
 TEST(HostRules, LetOnlyLookUpsOfAllowedNamesOut) {
   const HostLists hosts = lists({"db.test:27017", "*.a.test"}, {"bad.a.test", "mail.a.test:25"});
   for (const auto name : Views{"db.test", "_mongodb._tcp.db.test", "mail.a.test"})
-    EXPECT_FALSE(refuse_lookup(hosts, destination(name).host)) << name;
+    EXPECT_FALSE(check_lookup(hosts, destination(name).host)) << name;
   for (const auto name : Views{"other.test", "data.db.test", "data._tcp.db.test", "_sip._tcp.bad.a.test"})
-    EXPECT_TRUE(refuse_lookup(hosts, destination(name).host)) << name;
+    EXPECT_TRUE(check_lookup(hosts, destination(name).host)) << name;
 }
 
 class AddressRules : public testing::Test {
@@ -163,7 +163,7 @@ class AddressRules : public testing::Test {
   AddressRules() { policy.hosts = lists({"*"}); }
 
   std::string verdict(std::string_view resolved, std::string_view name = "a.test") const {
-    return rule_of(refuse_address(policy, destination(name), address(resolved), own));
+    return rule_of(check_address(policy, destination(name), address(resolved), own));
   }
 
   NetworkPolicy policy;
@@ -229,7 +229,7 @@ TEST_F(AddressRules, HoldADeniedAddressAgainstEveryNameForIt) {
 
 TEST_F(AddressRules, OfferNoRemedyForMetadata) {
   const auto grant_for = [&](std::string_view text) {
-    return refuse_address(policy, destination(text), address(text), own)
+    return check_address(policy, destination(text), address(text), own)
         .value_or(Refusal{"", Grant::read})
         .grant;
   };

@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 #include "sandbox/plan/mount_plan.hpp"
-#include "sandbox/policy/file_rules.hpp"
+#include "sandbox/policy/file_access.hpp"
 
 namespace cordon {
 namespace {
@@ -16,7 +16,7 @@ bool covers(const char* base, const char* glob, const std::string& path) {
 }
 
 FileRule rule(const std::string& base, const std::string& glob = "") {
-  return {PathPattern(base, glob), base + ":" + glob};
+  return {PathPattern(base, glob), {}};
 }
 
 bool hides(const FileRules& rules, const std::string& path) {
@@ -80,17 +80,6 @@ TEST(FileRules, DeepestReadRuleWinsAndAnAllowOnATie) {
   EXPECT_TRUE(hides(rules, "/granted/x"));
 }
 
-TEST(FileRules, DenyWriteWinsAtAnyDepth) {
-  FileRules rules;
-  rules.allow_write = {rule("/p"), rule("/p/locked/inner")};
-  rules.deny_write = {rule("/p/locked"), rule("/p/conf/prod.json")};
-  EXPECT_FALSE(rules.refuse_write("/p/x", FileType::other));
-  EXPECT_EQ(rules.refuse_write("/p/locked/inner/x", FileType::other)->grant, Grant::none);
-  EXPECT_EQ(rules.refuse_write("/q", FileType::other)->grant, Grant::write);
-  EXPECT_FALSE(rules.refuse_write("/p/conf", FileType::folder));
-  EXPECT_TRUE(rules.refuse_write("/p/conf", FileType::symlink));
-}
-
 TEST(MountPlan, ShowsEachPathAsTheRulesSayWhateverTheirOrder) {
   std::mt19937 random(11);
   const std::vector<std::string> paths{"/a", "/a/b", "/a/b/c", "/a/b/c/d", "/a/b-x", "/a/e", "/f", "/f/g"};
@@ -112,7 +101,9 @@ TEST(MountPlan, ShowsEachPathAsTheRulesSayWhateverTheirOrder) {
       const auto top = std::find_if(steps.rbegin(), steps.rend(),
                                     [&](const auto& step) { return is_within(path, step.path); });
       EXPECT_EQ(top->kind == MountStep::Kind::cover, hides(rules, path)) << round << path;
-      EXPECT_EQ(top->kind == MountStep::Kind::writable, !rules.refuse_write(path, FileType::folder))
+      const FileAccess write{.act = FileAccess::Act::write, .path = path, .type = FileType::folder};
+      const auto all_folders = [](const std::string&) { return FileType::folder; };
+      EXPECT_EQ(top->kind == MountStep::Kind::writable, !check_access(rules, write, all_folders))
           << round << path;
     }
   }

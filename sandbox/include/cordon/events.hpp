@@ -12,12 +12,12 @@ namespace cordon {
 
 enum class ViolationKind { file_read, file_write, network, socket, syscall, limit };
 
-/// What would have let the act through.
+/// The grant that would have allowed the act.
 enum class Grant {
   none,
   read,
   write,
-  /// Nothing less than the target's folder will do.
+  /// The target's whole folder must be granted.
   write_folder,
   /// The target itself is hidden.
   read_and_write,
@@ -57,7 +57,7 @@ constexpr std::string_view name_of(ViolationKind kind) {
 }
 
 /// They are called one at a time: on the sandbox's own thread, or on the one that runs its Loop. Some come
-/// before the Sandbox's constructor returns. The sandbox's network stands still while one runs.
+/// before the Sandbox's constructor returns. The sandbox's network is paused while one runs.
 /// One that throws ends the sandbox, and the exception leaves `Sandbox::wait` or `Loop::run`.
 struct SandboxEvents {
   ViolationHandler violation = [](const Violation&) {};

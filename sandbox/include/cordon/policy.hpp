@@ -32,8 +32,9 @@ struct FilesystemPolicy {
   bool private_tmp = false;
   /// How many levels of a writable folder are searched at launch for protected files.
   int search_depth = 3;
-  /// A file on which all of the user's sandboxes take turns, made if missing. List it in `own_files` too.
-  /// Without it, two sandboxes that share a write grant can race each other into making a protected path.
+  /// A lock file that all of the user's sandboxes share, created if missing. List it in `own_files` too.
+  /// Without it, two sandboxes with the same write grant can race each other's checks, and create a protected
+  /// path.
   std::string turn_file;
 };
 
@@ -66,7 +67,7 @@ struct ParentProxy {
   std::optional<ProxyServer> for_http;
   std::optional<ProxyServer> for_tunnels;
   std::string no_proxy;
-  /// Why the configured proxy cannot be used. Connections then fail; they never go round it.
+  /// Why the configured proxy cannot be used. Connections then fail; they never bypass it.
   std::string unusable = {};
 
   /// Reads HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY in either case. Throws an Error.
@@ -81,7 +82,7 @@ struct NetworkPolicy {
   std::vector<AddressRange> denied_addresses;
   /// Ports of the sandbox that the host can reach on its loopback.
   std::vector<std::uint16_t> publish_ports;
-  /// Whether the command gets HTTP_PROXY and its kin.
+  /// Whether the command gets HTTP_PROXY and the related variables.
   bool proxy_variables = true;
   ParentProxy parent_proxy;
   /// A proxy of the caller's on loopback, through which allowed connections go.

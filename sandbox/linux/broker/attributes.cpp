@@ -13,7 +13,7 @@
 namespace cordon {
 namespace {
 
-constexpr mode_t kOwnerCanLook = S_IRUSR | S_IXUSR;
+constexpr mode_t kOwnerCanSearch = S_IRUSR | S_IXUSR;
 
 /// A file whose attributes may be changed.
 struct Subject {
@@ -21,46 +21,48 @@ struct Subject {
   const Call& call;
   Location location;
 
+  /// `kept` says whether the new mode still lets the owner list and search.
   void require_owner_rights(bool kept) const {
-    const bool has_them = (location.status.st_mode & kOwnerCanLook) == kOwnerCanLook;
-    if (has_them && !kept && location.type() == FileType::folder) guard.require_closable(call, location);
+    const bool has_them = (location.status.st_mode & kOwnerCanSearch) == kOwnerCanSearch;
+    if (has_them && !kept && location.type() == FileType::folder)
+      guard.require_nothing_protected_in(call, location);
   }
-  std::string path() const { return path_through(location.target); }
+  std::string path() const { return magic_path(location.target); }
 };
 
-Subject judged(Context& context, const Call& call, Location location) {
+Subject checked_subject(Context& context, const Call& call, Location location) {
   context.guard.require_target(call, location);
-  // Changing a link's own attributes redirects nothing.
+  // Changing a symlink's own attributes redirects nothing.
   context.guard.require_change(call, location,
                                location.type() == FileType::folder ? FileType::folder : FileType::other);
   return {context.guard, call, std::move(location)};
 }
 
 Subject by_path(Context& context, const Call& call, int flags = 0) {
-  return judged(context, call, context.locate_at(call, AT_FDCWD, 0, flags));
+  return checked_subject(context, call, context.locate_at(call, AT_FDCWD, 0, flags));
 }
 
 Subject by_folder_and_path(Context& context, const Call& call, int flags = 0) {
-  return judged(context, call, context.locate_at(call, call.int_arg(0), 1, flags));
+  return checked_subject(context, call, context.locate_at(call, call.int_arg(0), 1, flags));
 }
 
 Subject by_descriptor(Context& context, const Call& call) {
   if (call.int_arg(0) < 0) throw CallError{EBADF};
   Fd fd = call.descriptor(call.int_arg(0));
   if ((fcntl(fd.get(), F_GETFL) & O_PATH) != 0) throw CallError{EBADF};
-  return judged(context, call, Resolver::locate_descriptor(std::move(fd)));
+  return checked_subject(context, call, Resolver::locate_descriptor(std::move(fd)));
 }
 
 Reply set_mode(const Subject& subject, std::uint64_t mode) {
   if (subject.location.type() == FileType::symlink) return Reply::error(EOPNOTSUPP);
-  subject.require_owner_rights((mode & kOwnerCanLook) == kOwnerCanLook);
-  return Reply::result(chmod(subject.path().c_str(), static_cast<mode_t>(mode)));
+  subject.require_owner_rights((mode & kOwnerCanSearch) == kOwnerCanSearch);
+  return Reply::result(fchmodat(AT_FDCWD, subject.path().c_str(), static_cast<mode_t>(mode), 0));
 }
 
 Reply set_owner(const Subject& subject, const Call& call, size_t first) {
-  const int result = chown(subject.path().c_str(), static_cast<uid_t>(call.arg(first)),
-                           static_cast<gid_t>(call.arg(first + 1)));
-  // Other ids have no name in this namespace. Programs know that refusal as EPERM.
+  const int result = fchownat(AT_FDCWD, subject.path().c_str(), static_cast<uid_t>(call.arg(first)),
+                              static_cast<gid_t>(call.arg(first + 1)), 0);
+  // Other ids are not mapped in this user namespace, which gives EINVAL. Programs expect EPERM.
   return result != 0 && errno == EINVAL ? Reply::error(EPERM) : Reply::result(result);
 }
 
@@ -110,8 +112,8 @@ Reply set_attribute(const Subject& subject, const Call& call) {
   // An ACL sets the mode too. Its first entry is the owner's.
   constexpr size_t kOwnerRights = 6;
   if (name == "system.posix_acl_access" && value.size() > kOwnerRights) {
-    subject.require_owner_rights((static_cast<mode_t>(value[kOwnerRights]) << 6 & kOwnerCanLook) ==
-                                 kOwnerCanLook);
+    subject.require_owner_rights((static_cast<mode_t>(value[kOwnerRights]) << 6 & kOwnerCanSearch) ==
+                                 kOwnerCanSearch);
   }
   return Reply::result(
       setxattr(subject.path().c_str(), name.c_str(), value.data(), value.size(), call.int_arg(4)));
@@ -127,7 +129,7 @@ Reply set_size(Context& context, const Call& call) {
   const Subject subject = by_path(context, call);
   if (!S_ISREG(subject.location.status.st_mode))
     return Reply::error(subject.location.type() == FileType::folder ? EISDIR : EINVAL);
-  // truncate(2) would wait for a lease, and every other call with it.
+  // truncate(2) would block on a lease, and hold up every other call.
   const Fd file(or_fail(open(subject.path().c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC)));
   return Reply::result(ftruncate(file.get(), size));
 }
@@ -135,33 +137,66 @@ Reply set_size(Context& context, const Call& call) {
 }  // namespace
 
 std::vector<Handler> attribute_handlers() {
-  constexpr int kLink = AT_SYMLINK_NOFOLLOW;
+  constexpr int kNoFollow = AT_SYMLINK_NOFOLLOW;
   return {
-      {{CORDON_CALL(fchmod)}, [](auto& x, auto& c) { return set_mode(by_descriptor(x, c), c.arg(1)); }},
+      {{CORDON_CALL(fchmod)},
+       [](Context& context, const Call& call) {
+         return set_mode(by_descriptor(context, call), call.arg(1));
+       }},
       {{CORDON_CALL(fchmodat)},
-       [](auto& x, auto& c) { return set_mode(by_folder_and_path(x, c), c.arg(2)); }},
+       [](Context& context, const Call& call) {
+         return set_mode(by_folder_and_path(context, call), call.arg(2));
+       }},
       {{abi::kSysFchmodat2, "fchmodat2"},
-       [](auto& x, auto& c) { return set_mode(by_folder_and_path(x, c, c.int_arg(3)), c.arg(2)); }},
-      {{CORDON_CALL(fchown)}, [](auto& x, auto& c) { return set_owner(by_descriptor(x, c), c, 1); }},
+       [](Context& context, const Call& call) {
+         return set_mode(by_folder_and_path(context, call, call.int_arg(3)), call.arg(2));
+       }},
+      {{CORDON_CALL(fchown)},
+       [](Context& context, const Call& call) { return set_owner(by_descriptor(context, call), call, 1); }},
       {{CORDON_CALL(fchownat)},
-       [](auto& x, auto& c) { return set_owner(by_folder_and_path(x, c, c.int_arg(4)), c, 2); }},
-      {{CORDON_CALL(utimensat)}, [](auto& x, auto& c) { return set_times_at<timespec>(x, c, c.int_arg(3)); }},
+       [](Context& context, const Call& call) {
+         return set_owner(by_folder_and_path(context, call, call.int_arg(4)), call, 2);
+       }},
+      {{CORDON_CALL(utimensat)},
+       [](Context& context, const Call& call) {
+         return set_times_at<timespec>(context, call, call.int_arg(3));
+       }},
       {{CORDON_CALL(truncate)}, set_size},
-      {{CORDON_CALL(setxattr)}, [](auto& x, auto& c) { return set_attribute(by_path(x, c), c); }},
-      {{CORDON_CALL(lsetxattr)}, [](auto& x, auto& c) { return set_attribute(by_path(x, c, kLink), c); }},
-      {{CORDON_CALL(fsetxattr)}, [](auto& x, auto& c) { return set_attribute(by_descriptor(x, c), c); }},
-      {{CORDON_CALL(removexattr)}, [](auto& x, auto& c) { return remove_attribute(by_path(x, c), c); }},
+      {{CORDON_CALL(setxattr)},
+       [](Context& context, const Call& call) { return set_attribute(by_path(context, call), call); }},
+      {{CORDON_CALL(lsetxattr)},
+       [](Context& context, const Call& call) {
+         return set_attribute(by_path(context, call, kNoFollow), call);
+       }},
+      {{CORDON_CALL(fsetxattr)},
+       [](Context& context, const Call& call) { return set_attribute(by_descriptor(context, call), call); }},
+      {{CORDON_CALL(removexattr)},
+       [](Context& context, const Call& call) { return remove_attribute(by_path(context, call), call); }},
       {{CORDON_CALL(lremovexattr)},
-       [](auto& x, auto& c) { return remove_attribute(by_path(x, c, kLink), c); }},
+       [](Context& context, const Call& call) {
+         return remove_attribute(by_path(context, call, kNoFollow), call);
+       }},
       {{CORDON_CALL(fremovexattr)},
-       [](auto& x, auto& c) { return remove_attribute(by_descriptor(x, c), c); }},
+       [](Context& context, const Call& call) {
+         return remove_attribute(by_descriptor(context, call), call);
+       }},
 #ifdef SYS_chmod
-      {{CORDON_CALL(chmod)}, [](auto& x, auto& c) { return set_mode(by_path(x, c), c.arg(1)); }},
-      {{CORDON_CALL(chown)}, [](auto& x, auto& c) { return set_owner(by_path(x, c), c, 1); }},
-      {{CORDON_CALL(lchown)}, [](auto& x, auto& c) { return set_owner(by_path(x, c, kLink), c, 1); }},
-      {{CORDON_CALL(utime)}, [](auto& x, auto& c) { return set_times<time_t>(by_path(x, c), c, 1); }},
-      {{CORDON_CALL(utimes)}, [](auto& x, auto& c) { return set_times<timeval>(by_path(x, c), c, 1); }},
-      {{CORDON_CALL(futimesat)}, [](auto& x, auto& c) { return set_times_at<timeval>(x, c, 0); }},
+      {{CORDON_CALL(chmod)},
+       [](Context& context, const Call& call) { return set_mode(by_path(context, call), call.arg(1)); }},
+      {{CORDON_CALL(chown)},
+       [](Context& context, const Call& call) { return set_owner(by_path(context, call), call, 1); }},
+      {{CORDON_CALL(lchown)},
+       [](Context& context, const Call& call) {
+         return set_owner(by_path(context, call, kNoFollow), call, 1);
+       }},
+      {{CORDON_CALL(utime)},
+       [](Context& context, const Call& call) { return set_times<time_t>(by_path(context, call), call, 1); }},
+      {{CORDON_CALL(utimes)},
+       [](Context& context, const Call& call) {
+         return set_times<timeval>(by_path(context, call), call, 1);
+       }},
+      {{CORDON_CALL(futimesat)},
+       [](Context& context, const Call& call) { return set_times_at<timeval>(context, call, 0); }},
 #endif
   };
 }

@@ -4,9 +4,16 @@
 #include <sys/syscall.h>
 
 #include "sandbox/linux/kernel/abi.hpp"
-#include "sandbox/linux/kernel/seccomp.hpp"
 
 namespace cordon {
+namespace {
+
+Reply deny_syscall(const Call& call, ViolationKind kind, const std::string& target, std::string_view what) {
+  report({kind, std::string(call.name), target, "the sandbox refuses " + std::string(what)});
+  return Reply::error(EPERM);
+}
+
+}  // namespace
 
 Location Context::locate_at(const Call& call, int folder, size_t index, int flags) const {
   if ((flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)) != 0) throw CallError{EINVAL};
@@ -31,18 +38,17 @@ std::vector<SyscallMatch> observed_syscalls(const FilterOptions& options) {
   return observed;
 }
 
-Broker::Broker(const Launch& launch, Fd listener, Fd proc, Fd turn_file, int control)
+Broker::Broker(const control::Launch& launch, Fd listener, int proc, Fd lock_file)
     : listener_(std::move(listener)),
-      proc_(std::move(proc)),
-      turns_(std::move(turn_file)),
-      context_{Resolver(proc_.get(), launch.filter.allow_nested_user_namespaces),
-               Guard(launch.survey.rules, turns_, control),
-               launch.filter,
-               launch.features.landlock_abi,
-               control,
-               proc_.get()},
-      handlers_(all_handlers(launch.filter)),
-      refused_(refused_syscalls(launch.filter)) {
+      architecture_(launch.architecture),
+      lock_(std::move(lock_file)),
+      context_{.resolver = Resolver(proc, launch.options.allow_nested_user_namespaces),
+               .guard = Guard(launch.rules, lock_),
+               .options = launch.options,
+               .landlock_abi = launch.landlock_abi,
+               .proc = proc},
+      handlers_(all_handlers(launch.options)),
+      refused_(refused_syscalls(launch.options)) {
   // From Linux 6.6 the caller and the broker hand one CPU back and forth, which is several times faster.
   ioctl(listener_.get(), abi::kSeccompNotifySetFlags, abi::kSeccompNotifySyncWakeUp);
 }
@@ -51,41 +57,35 @@ void Broker::run() {
   for (;;) {
     seccomp_notif request{};
     if (ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_RECV, &request) == 0) {
-      Call call(request, listener_.get(), proc_.get());
+      Call call(request, listener_.get(), context_.proc);
       call.answer([&] { return dispatch(call); });
       continue;
     }
-    // Either a signal took the call back, or the last process has ended.
+    // Either a signal interrupted the call before it was received, or the last process has ended.
     pollfd state{listener_.get(), POLLIN, 0};
     if (poll(&state, 1, 0) > 0 && (state.revents & POLLHUP) != 0) return;
   }
 }
 
-Reply Broker::refuse(const Call& call, const std::string& target, std::string_view what) const {
-  const bool is_socket = call.name == "socket" || call.name == "socketpair";
-  context_.guard.report({is_socket ? ViolationKind::socket : ViolationKind::syscall, std::string(call.name),
-                         target, "the sandbox refuses " + std::string(what)});
-  return Reply::error(EPERM);
-}
-
 Reply Broker::dispatch(Call& call) {
   const seccomp_data& data = call.data();
-  if (!is_native_call(data.arch, data.nr)) {
+  if (!is_native_call(data, architecture_)) {
     call.name = "syscall";
-    return refuse(call, "32-bit system call", "calls through another ABI");
+    return deny_syscall(call, ViolationKind::syscall, "32-bit system call", "calls through another ABI");
   }
   for (const RefusedSyscall& row : refused_) {
     if (!row.match.matches(data)) continue;
     call.name = row.match.name;
-    const bool names_family = data.nr == SYS_socket || data.nr == SYS_socketpair;
-    return refuse(call,
-                  names_family ? "address family " + std::to_string(call.int_arg(0)) : std::string(call.name),
-                  row.what);
+    if (data.nr == SYS_socket || data.nr == SYS_socketpair) {
+      return deny_syscall(call, ViolationKind::socket, "address family " + std::to_string(call.int_arg(0)),
+                          row.what);
+    }
+    return deny_syscall(call, ViolationKind::syscall, std::string(call.name), row.what);
   }
   for (const Handler& handler : handlers_) {
     if (!handler.match.matches(data)) continue;
     call.name = handler.match.name;
-    return turns_.run([&] { return handler.handle(context_, call); });
+    return lock_.run([&] { return handler.handle(context_, call); });
   }
   return Reply::error(ENOSYS);
 }

@@ -108,7 +108,7 @@ void Call::send(Reply reply) const {
   seccomp_notif_resp response{request_.id, 0, 0, 0};
   if (reply.kind == Reply::Kind::value) response.val = reply.number;
   if (reply.kind == Reply::Kind::error) response.error = static_cast<std::int32_t>(-reply.number);
-  if (reply.kind == Reply::Kind::proceed) response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+  if (reply.kind == Reply::Kind::continue_in_kernel) response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
   // This fails only when the caller has been killed.
   TEMP_FAILURE_RETRY(ioctl(listener_, SECCOMP_IOCTL_NOTIF_SEND, &response));
 }

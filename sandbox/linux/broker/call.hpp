@@ -26,7 +26,7 @@ inline long or_fail(long result) {
 }
 
 struct Reply {
-  enum class Kind { value, error, file, proceed, deferred };
+  enum class Kind { value, error, file, continue_in_kernel, deferred };
 
   Kind kind;
   long number = 0;
@@ -35,15 +35,17 @@ struct Reply {
   /// The outcome of a call that the broker has just made.
   static Reply result(long value) { return value < 0 ? error(errno) : Reply{Kind::value, value}; }
   static Reply error(int code) { return {Kind::error, code}; }
+  /// 0 means success.
+  static Reply from_errno(int code) { return code == 0 ? result(0) : error(code); }
   static Reply file(Fd fd, bool close_on_exec) { return {Kind::file, close_on_exec ? 1 : 0, std::move(fd)}; }
-  /// The kernel reads the arguments again, and they may have changed. Only for calls in which
+  /// The kernel reads the arguments again, and they may have changed (TOCTOU). Only for calls in which
   /// mounts and Landlock refuse whatever is forbidden.
-  static Reply proceed() { return {Kind::proceed}; }
+  static Reply continue_in_kernel() { return {Kind::continue_in_kernel}; }
   /// Another thread answers.
   static Reply deferred() { return {Kind::deferred}; }
 };
 
-/// A system call that waits for the broker, and the ways into the thread that made it.
+/// A system call that waits for the broker, with access to the memory and descriptors of its thread.
 class Call {
  public:
   Call(const seccomp_notif& request, int listener, int proc)

@@ -3,12 +3,13 @@
 #include <cstdio>
 
 #include "sandbox/linux/broker/handlers.hpp"
-#include "sandbox/linux/init/control.hpp"
+#include "sandbox/linux/control/launch.hpp"
+#include "sandbox/linux/control/messages.hpp"
 
 namespace cordon {
 namespace {
 
-/// A name that is taken is no violation: `mkdir -p` tries every folder on its way.
+/// EEXIST is not reported as a violation: `mkdir -p` tries every folder on its way.
 Location locate_free_name(Context& context, const Call& call, int folder, size_t path) {
   Location location = context.locate(call, folder, path, Follow::never);
   context.guard.require_folder(call, location);
@@ -18,10 +19,7 @@ Location locate_free_name(Context& context, const Call& call, int folder, size_t
 
 Reply make_folder(Context& context, const Call& call, int folder, size_t path) {
   const Location at = locate_free_name(context, call, folder, path);
-  const auto refusal = context.guard.refuse_change(at, FileType::folder);
-  if (refusal && !(refusal->grant == Grant::write && context.guard.rules().leads_to_grant(at.path))) {
-    context.guard.refuse(call, at.path, *refusal);
-  }
+  context.guard.require_change(call, at, FileType::folder, FileAccess::Act::make_folder);
   umask(call.umask());
   return Reply::result(mkdirat(at.folder.get(), at.name.c_str(), static_cast<mode_t>(call.arg(path + 1))));
 }
@@ -46,7 +44,7 @@ Reply remove_entry(Context& context, const Call& call, int folder, size_t path, 
   if ((flags & ~AT_REMOVEDIR) != 0) return Reply::error(EINVAL);
   const Location at = context.locate(call, folder, path, Follow::never);
   context.guard.require_target(call, at);
-  // The kernel removes no dot, and nothing of the wrong kind; `rm` tries unlink on folders first.
+  // What the kernel would refuse anyway is no violation: ".", "..", or unlink on a folder, which `rm` tries.
   const bool is_folder = at.type() == FileType::folder;
   if (!at.is_dot() && is_folder != (flags == AT_REMOVEDIR)) return Reply::error(is_folder ? EISDIR : ENOTDIR);
   if (!at.is_dot()) context.guard.require_change(call, at, at.type());
@@ -58,17 +56,22 @@ struct PathArgument {
   size_t index;
 };
 
-/// Each grant is a mount, and the kernel renames within one only. The host may have both on one.
-Reply rename_between_grants(const Context& context, const Location& from, const Location& to,
-                            unsigned flags) {
+/// Each grant is a bind mount, and rename cannot cross mounts. On the host both may be in one mount.
+Reply rename_between_grants(const Location& from, const Location& to, unsigned flags) {
   for (const Location* end : {&from, &to}) or_fail(faccessat(end->folder.get(), ".", W_OK, 0));
   if ((from.has_trailing_slash || to.has_trailing_slash) && from.type() != FileType::folder)
     return Reply::error(ENOTDIR);
-  // This waits here and not on another thread, because no other change may come between.
-  const auto reply =
-      receive_message(ask(context.control, {Message::Type::rename, flags, {from.path, to.path}}).get());
-  if (!reply) return Reply::error(EXDEV);
-  return reply->number == 0 ? Reply::result(0) : Reply::error(static_cast<int>(reply->number));
+  using Mode = control::RenameOnHost::Mode;
+  if ((flags & RENAME_WHITEOUT) != 0) return Reply::error(EXDEV);
+  control::RenameOnHost request{.from = from.path,
+                                .to = to.path,
+                                .mode = flags == RENAME_EXCHANGE    ? Mode::exchange
+                                        : flags == RENAME_NOREPLACE ? Mode::no_replace
+                                                                    : Mode::replace};
+  // The broker's own thread waits, so that no other change can come between the check and the rename.
+  const Fd channel = control::ask<control::FromInit>(control::kInitChannel, std::move(request));
+  return Reply::from_errno(
+      control::receive<control::Result>(channel.get()).value_or(control::Result{EXDEV}).error);
 }
 
 Reply rename_entry(Context& context, const Call& call, PathArgument old_name, PathArgument new_name,
@@ -92,7 +95,7 @@ Reply rename_entry(Context& context, const Call& call, PathArgument old_name, Pa
       renameat2(from.folder.get(), from.entry().c_str(), to.folder.get(), to.entry().c_str(), flags);
   if (result == 0 || errno != EXDEV) return Reply::result(result);
   if (guard.is_private(from) || guard.is_private(to)) return Reply::error(EXDEV);
-  return rename_between_grants(context, from, to, flags);
+  return rename_between_grants(from, to, flags);
 }
 
 Reply link_entry(Context& context, const Call& call, PathArgument old_name, PathArgument new_name,
@@ -106,48 +109,62 @@ Reply link_entry(Context& context, const Call& call, PathArgument old_name, Path
   if (to.has_trailing_slash) return Reply::error(ENOENT);
   if (from.type() == FileType::folder) return Reply::error(EPERM);
   guard.require_change(call, to, from.type());
-  // A second name is a way to write the file. From outside the grants, EXDEV makes package managers copy.
-  const auto refusal = guard.refuse_change(from, from.type());
-  if (refusal && refusal->grant == Grant::write) return Reply::error(EXDEV);
+  // A hard link would make the file writable. For one outside the grants, EXDEV makes package managers copy
+  // it.
+  const auto refusal = guard.check_change(from, from.type());
+  if (refusal && refusal->lacks_write_grant()) return Reply::error(EXDEV);
   guard.require_move(call, from, to);
-  return Reply::result(linkat(AT_FDCWD, path_through(from.target).c_str(), to.folder.get(), to.name.c_str(),
-                              AT_SYMLINK_FOLLOW));
+  return Reply::result(
+      linkat(AT_FDCWD, magic_path(from.target).c_str(), to.folder.get(), to.name.c_str(), AT_SYMLINK_FOLLOW));
 }
 
 }  // namespace
 
 std::vector<Handler> entry_handlers() {
   return {
-      {{CORDON_CALL(mkdirat)}, [](auto& x, auto& c) { return make_folder(x, c, c.int_arg(0), 1); }},
-      {{CORDON_CALL(mknodat)}, [](auto& x, auto& c) { return make_node(x, c, c.int_arg(0), 1); }},
-      {{CORDON_CALL(symlinkat)}, [](auto& x, auto& c) { return make_symlink(x, c, c.int_arg(1), 2); }},
+      {{CORDON_CALL(mkdirat)},
+       [](Context& context, const Call& call) { return make_folder(context, call, call.int_arg(0), 1); }},
+      {{CORDON_CALL(mknodat)},
+       [](Context& context, const Call& call) { return make_node(context, call, call.int_arg(0), 1); }},
+      {{CORDON_CALL(symlinkat)},
+       [](Context& context, const Call& call) { return make_symlink(context, call, call.int_arg(1), 2); }},
       {{CORDON_CALL(unlinkat)},
-       [](auto& x, auto& c) { return remove_entry(x, c, c.int_arg(0), 1, c.int_arg(2)); }},
+       [](Context& context, const Call& call) {
+         return remove_entry(context, call, call.int_arg(0), 1, call.int_arg(2));
+       }},
       {{CORDON_CALL(renameat)},
-       [](auto& x, auto& c) {
-         return rename_entry(x, c, {c.int_arg(0), 1}, {c.int_arg(2), 3}, 0);
+       [](Context& context, const Call& call) {
+         return rename_entry(context, call, {call.int_arg(0), 1}, {call.int_arg(2), 3}, 0);
        }},
       {{CORDON_CALL(renameat2)},
-       [](auto& x, auto& c) {
-         return rename_entry(x, c, {c.int_arg(0), 1}, {c.int_arg(2), 3}, static_cast<unsigned>(c.arg(4)));
+       [](Context& context, const Call& call) {
+         return rename_entry(context, call, {call.int_arg(0), 1}, {call.int_arg(2), 3},
+                             static_cast<unsigned>(call.arg(4)));
        }},
       {{CORDON_CALL(linkat)},
-       [](auto& x, auto& c) {
-         return link_entry(x, c, {c.int_arg(0), 1}, {c.int_arg(2), 3}, c.int_arg(4));
+       [](Context& context, const Call& call) {
+         return link_entry(context, call, {call.int_arg(0), 1}, {call.int_arg(2), 3}, call.int_arg(4));
        }},
 #ifdef SYS_mkdir
-      {{CORDON_CALL(mkdir)}, [](auto& x, auto& c) { return make_folder(x, c, AT_FDCWD, 0); }},
-      {{CORDON_CALL(mknod)}, [](auto& x, auto& c) { return make_node(x, c, AT_FDCWD, 0); }},
-      {{CORDON_CALL(symlink)}, [](auto& x, auto& c) { return make_symlink(x, c, AT_FDCWD, 1); }},
-      {{CORDON_CALL(unlink)}, [](auto& x, auto& c) { return remove_entry(x, c, AT_FDCWD, 0, 0); }},
-      {{CORDON_CALL(rmdir)}, [](auto& x, auto& c) { return remove_entry(x, c, AT_FDCWD, 0, AT_REMOVEDIR); }},
+      {{CORDON_CALL(mkdir)},
+       [](Context& context, const Call& call) { return make_folder(context, call, AT_FDCWD, 0); }},
+      {{CORDON_CALL(mknod)},
+       [](Context& context, const Call& call) { return make_node(context, call, AT_FDCWD, 0); }},
+      {{CORDON_CALL(symlink)},
+       [](Context& context, const Call& call) { return make_symlink(context, call, AT_FDCWD, 1); }},
+      {{CORDON_CALL(unlink)},
+       [](Context& context, const Call& call) { return remove_entry(context, call, AT_FDCWD, 0, 0); }},
+      {{CORDON_CALL(rmdir)},
+       [](Context& context, const Call& call) {
+         return remove_entry(context, call, AT_FDCWD, 0, AT_REMOVEDIR);
+       }},
       {{CORDON_CALL(rename)},
-       [](auto& x, auto& c) {
-         return rename_entry(x, c, {AT_FDCWD, 0}, {AT_FDCWD, 1}, 0);
+       [](Context& context, const Call& call) {
+         return rename_entry(context, call, {AT_FDCWD, 0}, {AT_FDCWD, 1}, 0);
        }},
       {{CORDON_CALL(link)},
-       [](auto& x, auto& c) {
-         return link_entry(x, c, {AT_FDCWD, 0}, {AT_FDCWD, 1}, 0);
+       [](Context& context, const Call& call) {
+         return link_entry(context, call, {AT_FDCWD, 0}, {AT_FDCWD, 1}, 0);
        }},
 #endif
   };

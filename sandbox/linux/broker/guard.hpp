@@ -1,57 +1,58 @@
 #pragma once
 
-#include <optional>
-#include <utility>
-#include <vector>
-
+#include "sandbox/linux/broker/rename_lock.hpp"
 #include "sandbox/linux/broker/resolver.hpp"
-#include "sandbox/linux/broker/turns.hpp"
-#include "sandbox/policy/file_rules.hpp"
+#include "sandbox/policy/file_access.hpp"
 
 namespace cordon {
 
-/// Judges locations by the rules. Each `require_` reports a refusal and then ends the call.
+/// Applies `check_access` to resolved locations. Each `require_` method reports a refusal and then ends the
+/// call by throwing a CallError.
 class Guard {
  public:
-  /// Must be made while descriptors 0 to 2 are still the command's.
-  Guard(const FileRules& rules, const Turns& turns, int control);
+  /// Must be made while descriptors 0 to 2 are still the command's streams.
+  Guard(const FileRules& rules, const RenameLock& lock);
 
-  /// The rule that hides the location under any of its names.
-  const FileRule* hidden_by(const Location& location) const;
-  std::optional<Refusal> refuse_change(const Location& location, FileType type) const;
+  [[nodiscard]] std::optional<Refusal> check_read(const Location& location) const;
+  /// An entry of `type` is about to be created, changed or removed there.
+  [[nodiscard]] std::optional<Refusal> check_change(const Location& location, FileType type,
+                                                    FileAccess::Act act = FileAccess::Act::write) const;
 
-  /// The walk must have reached the folder. In a hidden one, that is a refusal and not a missing file.
+  /// The path's folder must exist. If it is hidden, that is reported as a refusal and not as a missing file.
   void require_folder(const Call& call, const Location& location) const;
+  /// The same for the file itself.
   void require_target(const Call& call, const Location& location) const;
-  /// An entry of `type` is about to be made, changed or removed there.
-  void require_change(const Call& call, const Location& location, FileType type) const;
+  void require_change(const Call& call, const Location& location, FileType type,
+                      FileAccess::Act act = FileAccess::Act::write) const;
   /// What is at `from`, with all under it, is about to get the name `to`.
   void require_move(const Call& call, const Location& from, const Location& to) const;
+  /// The folder's owner is about to lose the permission to list or search it.
+  void require_nothing_protected_in(const Call& call, const Location& folder) const;
 
-  /// The folder is about to lose its owner's right to list or search it.
-  void require_closable(const Call& call, const Location& folder) const;
-
+  /// Whether it is on one of the sandbox's own file systems.
   bool is_private(const Location& location) const;
   /// A file that the command was given as an output stream may be opened again, as /dev/stdout.
-  bool is_own_output(const Location& location) const { return is_among(outputs_, location); }
+  bool is_output_stream(const Location& location) const { return is_among(outputs_, location); }
 
-  void report(const Violation& violation) const;
-  [[noreturn]] void refuse(const Call& call, const std::string& path, const Refusal& refusal) const;
   const FileRules& rules() const { return rules_; }
 
  private:
-  using Identities = std::vector<std::pair<dev_t, ino_t>>;
-  static bool is_among(const Identities& files, const Location& location);
+  using FileIds = std::vector<std::pair<dev_t, ino_t>>;
+  static bool is_among(const FileIds& files, const Location& location);
+
+  bool needs_lock(const Location& location, FileType type) const;
   void require_contents_move(const Call& call, const Fd& folder, const std::string& from,
                              const std::string& to) const;
-  void require_arrival(const Call& call, const std::string& path, FileType type) const;
+  void require_no_socket_spoofing(const Call& call, const std::string& path, FileType type) const;
 
   const FileRules& rules_;
-  const Turns& turns_;
-  int control_;
+  const RenameLock& lock_;
   std::vector<dev_t> private_devices_;
-  Identities streams_;
-  Identities outputs_;
+  FileIds streams_;
+  FileIds outputs_;
 };
+
+/// Sends a violation to the gateway. It arrives there before the command sees its call fail.
+void report(Violation violation);
 
 }  // namespace cordon

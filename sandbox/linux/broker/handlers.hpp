@@ -14,11 +14,11 @@ struct Context {
   Guard guard;
   FilterOptions options;
   int landlock_abi;
-  int control;
   int proc;
-  /// The sockets that the server has bound in host folders. Holding them keeps their inode numbers taken.
+  /// The sockets that the server has bound in host folders. Holding them open keeps their inode numbers from
+  /// reuse.
   std::vector<Fd> own_sockets = {};
-  /// Threads whose fork was let through just now, and may not show yet.
+  /// Threads whose fork was just allowed. Their children may not be in /proc yet.
   std::vector<std::pair<pid_t, std::chrono::steady_clock::time_point>> forking_threads = {};
 
   /// Locates the path that argument `index` points to.
@@ -48,6 +48,6 @@ std::vector<Handler> all_handlers(const FilterOptions& options);
 std::vector<SyscallMatch> observed_syscalls(const FilterOptions& options);
 
 struct SocketAddress;
-Reply connect_ip(Context& context, const Call& call, Fd socket, const SocketAddress& address);
+Reply connect_ip(const Call& call, Fd socket, const SocketAddress& address);
 
 }  // namespace cordon

@@ -11,7 +11,7 @@
 namespace cordon {
 namespace {
 
-/// A fork that was let through shows in /proc well within this.
+/// An allowed fork shows in /proc well within this.
 constexpr std::chrono::milliseconds kForkTime{20};
 
 Reply start_process(Context& context, const Call& call) {
@@ -28,21 +28,21 @@ Reply start_process(Context& context, const Call& call) {
   }
   if (count < limit) {
     forking.emplace_back(call.thread(), std::chrono::steady_clock::now());
-    return Reply::proceed();
+    return Reply::continue_in_kernel();
   }
-  context.guard.report({ViolationKind::limit, std::string(call.name), "a new process",
-                        "limits.processes: " + std::to_string(limit)});
+  report({ViolationKind::limit, std::string(call.name), "a new process",
+          "limits.processes: " + std::to_string(limit)});
   return Reply::error(EAGAIN);
 }
 
 Reply take_descriptor(Context& context, const Call& call) {
   report_if_out_of_descriptors(context, call, 1);
-  return Reply::proceed();
+  return Reply::continue_in_kernel();
 }
 
 Reply take_two_descriptors(Context& context, const Call& call) {
   report_if_out_of_descriptors(context, call, 2);
-  return Reply::proceed();
+  return Reply::continue_in_kernel();
 }
 
 }  // namespace
@@ -50,14 +50,14 @@ Reply take_two_descriptors(Context& context, const Call& call) {
 void report_if_out_of_descriptors(const Context& context, const Call& call, unsigned wanted) {
   const auto& limit = context.options.limits.open_files;
   if (!limit) return;
-  // The kernel hands out the lowest free number, so from the top one or two looks usually settle it.
+  // The kernel hands out the lowest free number, so a search from the top usually ends at once.
   const std::string folder = std::to_string(call.thread()) + "/fd/";
   for (std::uint64_t number = *limit; number-- > 0 && wanted > 0;) {
     if (type_at(folder + std::to_string(number), context.proc) == FileType::missing) --wanted;
   }
   if (wanted == 0) return;
-  context.guard.report({ViolationKind::limit, std::string(call.name), "a new descriptor",
-                        "limits.openFiles: " + std::to_string(*limit)});
+  report({ViolationKind::limit, std::string(call.name), "a new descriptor",
+          "limits.openFiles: " + std::to_string(*limit)});
 }
 
 std::vector<Handler> limit_handlers(const FilterOptions& options) {

@@ -1,5 +1,5 @@
-// open and exec. Reads are held by mounts, and are looked at to refuse them clearly and to report them.
-// Writes are carried out here, since Landlock lets the server make none.
+// open and exec. Mounts enforce the read rules, so a read is checked only to report it and give a clear
+// error. Opens for writing are done here, because Landlock lets the command do none itself.
 
 #include <linux/openat2.h>
 
@@ -7,7 +7,7 @@
 #include <memory>
 
 #include "sandbox/linux/broker/handlers.hpp"
-#include "sandbox/linux/broker/waiter.hpp"
+#include "sandbox/linux/broker/worker.hpp"
 
 namespace cordon {
 namespace {
@@ -18,37 +18,36 @@ bool has(int flags, int wanted) {
   return (flags & wanted) == wanted;
 }
 
-Reply judge_read(Context& context, const Call& call, const Location& location, int refusal = EPERM) {
-  const int control = context.control;
-  if (const FileRule* hidden = context.guard.hidden_by(location)) {
-    // Only the host can tell a hidden file from a missing one.
-    return Waiter::defer(call, [control, path = location.path, hidden, refusal](Waiter& waiter) {
-      Message question{
-          Message::Type::hidden_open, refusal, {std::string(waiter.call().name), path, hidden->label}};
-      return Reply::error(static_cast<int>(waiter.ask(control, std::move(question))));
+Reply handle_read(Context& context, const Call& call, const Location& location, int error_if_hidden = EPERM) {
+  if (const auto hidden = context.guard.check_read(location)) {
+    // Under the cover, a hidden file looks just like a missing one. The gateway can tell them apart.
+    return Worker::defer(call, [path = normal_path(control::clipped(location.path)),
+                                rule = control::clipped(hidden->rule), error_if_hidden](Worker& worker) {
+      const control::Result exists = worker.ask(control::HiddenPathOpened{
+          .operation = std::string(worker.call().name), .path = path, .rule = rule});
+      return Reply::error(exists.error == 0 ? error_if_hidden : exists.error);
     });
   }
   if (!location.target && context.guard.rules().is_reopened_by_glob(components_of(location.path))) {
-    return Waiter::defer(call, [control, path = location.path](Waiter& waiter) {
-      waiter.ask(control, {Message::Type::covered_open, 0, {path}});
-      return Reply::proceed();
+    return Worker::defer(call, [path = normal_path(control::clipped(location.path))](Worker& worker) {
+      worker.ask(control::MountReopenedPath{path});
+      return Reply::continue_in_kernel();
     });
   }
-  return Reply::proceed();
+  return Reply::continue_in_kernel();
 }
 
-/// Nearly every read is, and this takes half the system calls of `locate`.
-bool is_plainly_readable(const Context& context, const Call& call, int folder, const std::string& path) {
-  const auto seen = context.resolver.glance(call, folder, path);
-  if (!seen) return false;
+/// The fast path for an allowed read of a path without symlinks, which is what nearly all reads are. It makes
+/// half as many system calls as `Resolver::locate`. False means that the full check is needed.
+bool is_simple_allowed_read(const Context& context, const Call& call, int folder, const std::string& path) {
+  const auto simple = context.resolver.locate_simple(call, folder, path);
   const FileRules& rules = context.guard.rules();
-  Components components = components_of(seen->path);
-  std::erase(components, ".");
-  return !rules.hidden_by(components) && (seen->exists || !rules.is_reopened_by_glob(components));
+  return simple && !check_access(rules, {.act = FileAccess::Act::read, .path = simple->path}) &&
+         (simple->exists || !rules.is_reopened_by_glob(components_of(simple->path)));
 }
 
-/// Opens without ever waiting, for a FIFO's reader or a lease.
-Fd open_at_once(int folder, const std::string& name, int flags, mode_t mode) {
+/// Fails where open would wait for a FIFO's reader or for a lease.
+Fd open_without_blocking(int folder, const std::string& name, int flags, mode_t mode) {
   Fd file(openat(folder, name.c_str(), flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, mode));
   if (file && !has(flags, O_NONBLOCK)) or_fail(fcntl(file.get(), F_SETFL, flags));
   return file;
@@ -58,7 +57,7 @@ Reply create(Context& context, const Call& call, const Location& location, int f
   if (location.has_trailing_slash) return Reply::error(EISDIR);
   context.guard.require_change(call, location, FileType::other);
   umask(call.umask());
-  Fd file = open_at_once(location.folder.get(), location.name, flags | O_NOFOLLOW, mode);
+  Fd file = open_without_blocking(location.folder.get(), location.name, flags | O_NOFOLLOW, mode);
   return file ? Reply::file(std::move(file), has(flags, O_CLOEXEC)) : Reply::error(errno);
 }
 
@@ -75,15 +74,15 @@ Reply create_nameless(Context& context, const Call& call, Location& folder, int 
 
 Reply reopen(const Call& call, Location& location, int flags) {
   flags &= ~(O_CREAT | O_EXCL | O_NOFOLLOW);
-  Fd file = open_at_once(AT_FDCWD, path_through(location.target), flags, 0);
+  Fd file = open_without_blocking(AT_FDCWD, magic_path(location.target), flags, 0);
   if (file) return Reply::file(std::move(file), has(flags, O_CLOEXEC));
   const bool would_wait = errno == EWOULDBLOCK || (errno == ENXIO && S_ISFIFO(location.status.st_mode));
   if (!would_wait || has(flags, O_NONBLOCK)) return Reply::error(errno);
-  return Waiter::defer(
-      call, [flags, target = std::make_shared<Fd>(std::move(location.target))](Waiter& waiter) {
-        waiter.interruptible = true;
-        const std::string path = path_through(*target);
-        const long opened = waiter.retry([&] { return open(path.c_str(), flags | O_NOCTTY | O_CLOEXEC); });
+  return Worker::defer(
+      call, [flags, target = std::make_shared<Fd>(std::move(location.target))](Worker& worker) {
+        worker.interruptible = true;
+        const std::string path = magic_path(*target);
+        const long opened = worker.retry([&] { return open(path.c_str(), flags | O_NOCTTY | O_CLOEXEC); });
         return Reply::file(Fd(or_fail(opened)), has(flags, O_CLOEXEC));
       });
 }
@@ -102,18 +101,18 @@ Reply open_for_writing(Context& context, const Call& call, Location& location, i
   if (location.type() == FileType::socket) return Reply::error(ENXIO);
 
   const bool reads_only = (flags & O_ACCMODE) == O_RDONLY;
-  if (reads_only && !has(flags, O_TRUNC)) return judge_read(context, call, location);
-  // What these mean depends on who opens them, and Landlock allows just the harmless ones.
+  if (reads_only && !has(flags, O_TRUNC)) return handle_read(context, call, location);
+  // Devices and /proc files depend on who opens them, so the command must. Landlock allows the harmless ones.
   const mode_t type = location.status.st_mode;
   if (S_ISCHR(type) || S_ISBLK(type) || context.resolver.is_in_proc(location) ||
       !location.path.starts_with('/')) {
     // Before ABI 3, Landlock would not stop a swapped path from being truncated through a read-only open.
     const bool unguarded = context.landlock_abi < 3 && has(flags, O_TRUNC) &&
                            (flags & O_ACCMODE) != O_WRONLY && (flags & O_ACCMODE) != O_RDWR;
-    return unguarded ? Reply::error(EACCES) : Reply::proceed();
+    return unguarded ? Reply::error(EACCES) : Reply::continue_in_kernel();
   }
-  if (!guard.is_own_output(location)) guard.require_change(call, location, FileType::other);
-  // By name, another user's file gets the kernel's fs.protected_regular check.
+  if (!guard.is_output_stream(location)) guard.require_change(call, location, FileType::other);
+  // Another user's file is opened by name, so that the kernel applies fs.protected_regular.
   if (has(flags, O_CREAT) && location.folder && S_ISREG(type) && location.status.st_uid != geteuid()) {
     location.target.reset();  // It may be gone by then.
     return create(context, call, location, flags, mode);
@@ -124,17 +123,18 @@ Reply open_for_writing(Context& context, const Call& call, Location& location, i
 Reply open_path(Context& context, const Call& call, int folder, const std::string& path, int flags,
                 mode_t mode, bool in_root = false) {
   report_if_out_of_descriptors(context, call, 1);
-  if (has(flags, O_PATH)) return Reply::proceed();
+  if (has(flags, O_PATH)) return Reply::continue_in_kernel();
   const bool writes = (flags & (O_ACCMODE | O_CREAT | O_TRUNC | kTemporaryFile)) != 0;
-  if (!writes && !context.options.observe_reads) return Reply::proceed();
+  if (!writes && !context.options.observe_reads) return Reply::continue_in_kernel();
   if (has(flags, O_CREAT | O_DIRECTORY)) return Reply::error(EINVAL);
-  if (!writes && !in_root && is_plainly_readable(context, call, folder, path)) return Reply::proceed();
+  if (!writes && !in_root && is_simple_allowed_read(context, call, folder, path))
+    return Reply::continue_in_kernel();
   const Follow follow = has(flags, O_CREAT | O_EXCL) ? Follow::never
                         : has(flags, O_NOFOLLOW)     ? Follow::no
                                                      : Follow::yes;
   Location location = context.resolver.locate(call, folder, path, follow, in_root);
   return writes ? open_for_writing(context, call, location, flags, mode)
-                : judge_read(context, call, location);
+                : handle_read(context, call, location);
 }
 
 Reply open_argument(Context& context, const Call& call, int folder, size_t path, int flags, size_t mode) {
@@ -143,7 +143,7 @@ Reply open_argument(Context& context, const Call& call, int folder, size_t path,
 }
 
 Reply open_how_argument(Context& context, const Call& call) {
-  // Its flags are in memory, so O_TRUNC could be added after a look at them.
+  // Its flags are in memory, so O_TRUNC could be added after the check (TOCTOU).
   if (context.landlock_abi < 3) return Reply::error(ENOSYS);
   constexpr size_t kMaxSize = 4096;
   const size_t size = call.arg(3);
@@ -153,12 +153,12 @@ Reply open_how_argument(Context& context, const Call& call) {
   if (std::any_of(words.begin() + 3, words.end(), [](auto word) { return word != 0; }))
     return Reply::error(E2BIG);
   const open_how how{words[0], words[1], words[2]};
-  // The kernel checks the flags before it finds the path empty.
+  // This has the kernel validate the flags, which it does before it looks at the path.
   if (syscall(SYS_openat2, -1, "", &how, sizeof how) < 0 && errno != ENOENT) return Reply::error(errno);
   const int flags = static_cast<int>(how.flags);
   const std::string path = call.read_string(call.arg(1));
   if (how.resolve != 0) {
-    // It also says whether the path keeps within the limits that the caller set itself.
+    // The kernel also says whether the path obeys the caller's own RESOLVE_ flags.
     const bool ignores_folder = path.starts_with('/') && (how.resolve & RESOLVE_IN_ROOT) == 0;
     const Fd folder = ignores_folder ? Fd() : call.descriptor(call.int_arg(0));
     const int last = has(flags, O_NOFOLLOW) || has(flags, O_CREAT | O_EXCL) ? O_NOFOLLOW : 0;
@@ -172,12 +172,12 @@ Reply open_how_argument(Context& context, const Call& call) {
                    (how.resolve & RESOLVE_IN_ROOT) != 0);
 }
 
-// Seen even when nothing is hidden: by then the broker has closed its copy of a program that was just
-// written, which would otherwise fail with ETXTBSY now and then.
+// Observed even when nothing is hidden. That makes an exec wait until the broker has closed its descriptor
+// for a program that was just written, which would otherwise fail with ETXTBSY now and then.
 Reply execute(Context& context, const Call& call, int folder, size_t index) {
-  if (!context.options.observe_reads) return Reply::proceed();
+  if (!context.options.observe_reads) return Reply::continue_in_kernel();
   // A search along PATH gives up at EPERM, but goes on after EACCES.
-  return judge_read(context, call, context.locate_at(call, folder, index, AT_EMPTY_PATH), EACCES);
+  return handle_read(context, call, context.locate_at(call, folder, index, AT_EMPTY_PATH), EACCES);
 }
 
 void add_open(std::vector<Handler>& handlers, const Handler& handler, unsigned flags_argument,
@@ -198,21 +198,28 @@ std::vector<Handler> open_handlers(const FilterOptions& options) {
   std::vector<Handler> handlers;
   add_open(handlers,
            {{CORDON_CALL(openat)},
-            [](auto& x, auto& c) { return open_argument(x, c, c.int_arg(0), 1, c.int_arg(2), 3); }},
+            [](Context& context, const Call& call) {
+              return open_argument(context, call, call.int_arg(0), 1, call.int_arg(2), 3);
+            }},
            2, options.observe_reads);
 #ifdef SYS_open
   add_open(handlers,
            {{CORDON_CALL(open)},
-            [](auto& x, auto& c) { return open_argument(x, c, AT_FDCWD, 0, c.int_arg(1), 2); }},
+            [](Context& context, const Call& call) {
+              return open_argument(context, call, AT_FDCWD, 0, call.int_arg(1), 2);
+            }},
            1, options.observe_reads);
-  handlers.push_back({{CORDON_CALL(creat)}, [](auto& x, auto& c) {
-                        return open_argument(x, c, AT_FDCWD, 0, O_CREAT | O_WRONLY | O_TRUNC, 1);
+  handlers.push_back({{CORDON_CALL(creat)}, [](Context& context, const Call& call) {
+                        return open_argument(context, call, AT_FDCWD, 0, O_CREAT | O_WRONLY | O_TRUNC, 1);
                       }});
 #endif
   handlers.push_back({{CORDON_CALL(openat2)}, open_how_argument});
-  handlers.push_back({{CORDON_CALL(execve)}, [](auto& x, auto& c) { return execute(x, c, AT_FDCWD, 0); }});
-  handlers.push_back(
-      {{CORDON_CALL(execveat)}, [](auto& x, auto& c) { return execute(x, c, c.int_arg(0), 1); }});
+  handlers.push_back({{CORDON_CALL(execve)}, [](Context& context, const Call& call) {
+                        return execute(context, call, AT_FDCWD, 0);
+                      }});
+  handlers.push_back({{CORDON_CALL(execveat)}, [](Context& context, const Call& call) {
+                        return execute(context, call, call.int_arg(0), 1);
+                      }});
   return handlers;
 }
 

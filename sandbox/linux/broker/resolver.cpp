@@ -9,10 +9,10 @@
 namespace cordon {
 namespace {
 
-constexpr size_t kMaxLinks = 40;
+constexpr size_t kMaxSymlinks = 40;
 
 std::string real_path(const Fd& fd) {
-  auto path = read_symlink(path_through(fd));
+  auto path = read_symlink(magic_path(fd));
   if (!path) throw CallError{errno};
   return std::move(*path);
 }
@@ -27,7 +27,7 @@ bool is_same(const struct stat& a, const struct stat& b) {
   return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
-/// The broker's own shortage must end the call. It says nothing about the path.
+/// If the broker is out of descriptors or memory, the call must fail: that says nothing about the path.
 int path_error() {
   if (errno == EMFILE || errno == ENFILE || errno == ENOMEM) throw CallError{errno};
   return errno;
@@ -52,13 +52,13 @@ class Resolver::Walk {
   }
 
  private:
-  /// Starts on a new piece of path text: the call's own, or a link's. False when the walk is over.
+  /// Starts on a new piece of path text: the call's own, or a symlink's. False when the walk is over.
   bool enter(std::string text) {
     rest_ = std::move(text);
     const size_t last = rest_.find_last_not_of('/');
     const size_t split = last == npos ? npos : rest_.rfind('/', last);
     if (!root_ && split != npos) {
-      // Most paths have no link before their last name, and take one call.
+      // Most paths have no symlink before their last name, and take one call.
       Fd folder = open_resolving(at_.folder.get(), rest_.substr(0, split + 1), O_PATH | O_DIRECTORY,
                                  RESOLVE_NO_SYMLINKS);
       if (folder) {
@@ -69,7 +69,8 @@ class Resolver::Walk {
       if (errno == ENOENT) return stop(ENOENT, rest_);
     }
     if (rest_.starts_with('/'))
-      at_.folder = Fd(or_fail(root_ ? dup(root_.get()) : open("/", O_PATH | O_CLOEXEC)));
+      at_.folder =
+          Fd(or_fail(root_ ? fcntl(root_.get(), F_DUPFD_CLOEXEC, 0) : open("/", O_PATH | O_CLOEXEC)));
     if (last == npos) rest_ = ".";
     return true;
   }
@@ -97,7 +98,7 @@ class Resolver::Walk {
     at_.status = status_of(at_.target);
     const bool follows =
         !is_last || follow_ == Follow::yes || (follow_ == Follow::no && at_.has_trailing_slash);
-    if (S_ISLNK(at_.status.st_mode) && follows) return follow_link(is_last);
+    if (S_ISLNK(at_.status.st_mode) && follows) return follow_symlink(is_last);
     if (is_last) return arrive();
     at_.folder = std::move(at_.target);
     return true;
@@ -110,34 +111,34 @@ class Resolver::Walk {
     return false;
   }
 
-  bool follow_link(bool is_last) {
-    if (++links_ > kMaxLinks) return stop(ELOOP, at_.name);
+  bool follow_symlink(bool is_last) {
+    if (++symlinks_followed_ > kMaxSymlinks) return stop(ELOOP, at_.name);
     const struct stat folder = status_of(at_.folder);
     if (is_same(folder, resolver_.proc_status_)) {
       if (at_.name == "self") return enter(std::to_string(call_.process()) + rest_);
       if (at_.name == "thread-self")
         return enter(std::to_string(call_.process()) + "/task/" + std::to_string(call_.thread()) + rest_);
     } else if (folder.st_dev == resolver_.proc_status_.st_dev) {
-      return jump(is_last);
+      return follow_magic_link(is_last);
     }
-    // fs.protected_symlinks: in a folder like /tmp, another user's link is a trap. All other users have one
-    // id in this namespace, so the kernel is asked. It answers EACCES before ELOOP.
+    // fs.protected_symlinks: in a folder like /tmp, another user's symlink is not followed. All other users
+    // have one id in this namespace, so the kernel is asked. It answers EACCES before ELOOP.
     if (is_last && (folder.st_mode & S_ISVTX) != 0 &&
         !open_resolving(at_.folder.get(), at_.name, O_PATH, RESOLVE_NO_SYMLINKS) && path_error() == EACCES) {
       return stop(EACCES, at_.name);
     }
     const auto text = read_symlink("", at_.target.get());
     if (!text) return stop(path_error(), at_.name);
-    const std::string link = join_path(real_path(at_.folder), at_.name);
-    at_.aliases.push_back(contains(rest_ + "/", "/../") ? link : normal_path(link + rest_));
+    const std::string symlink = join_path(real_path(at_.folder), at_.name);
+    at_.aliases.push_back(contains(rest_ + "/", "/../") ? symlink : normal_path(symlink + rest_));
     return enter(*text + rest_);
   }
 
-  /// Links such as /proc/7/fd/3 lead to an object, whatever their text says.
-  bool jump(bool is_last) {
+  /// A magic link such as /proc/7/fd/3 leads to an open file, whatever its text says.
+  bool follow_magic_link(bool is_last) {
     const std::string folder = real_path(at_.folder);
     const Components names = components_of(folder);
-    // The kernel would let the broker follow its own, which the caller must never reach.
+    // The broker could follow its own magic links, which the caller must never reach.
     if (names.size() < 2 ||
         type_at("1/task/" + std::string(names[1]), resolver_.proc_) != FileType::missing) {
       return stop(EACCES, at_.name);
@@ -159,7 +160,7 @@ class Resolver::Walk {
   Follow follow_;
   Fd root_;
   std::string rest_;
-  size_t links_ = 0;
+  size_t symlinks_followed_ = 0;
   Location at_;
 };
 
@@ -175,8 +176,8 @@ Location Resolver::locate(const Call& call, int folder, const std::string& path,
   return Walk(*this, call, follow).run(folder, path, in_root);
 }
 
-std::optional<Resolver::Glance> Resolver::glance(const Call& call, int folder,
-                                                 const std::string& path) const {
+std::optional<Resolver::SimplePath> Resolver::locate_simple(const Call& call, int folder,
+                                                            const std::string& path) const {
   if (callers_may_chroot_ || contains(path, "..")) return std::nullopt;
   std::string whole = path;
   if (!path.starts_with('/')) {
@@ -186,7 +187,7 @@ std::optional<Resolver::Glance> Resolver::glance(const Call& call, int folder,
   }
   const Fd target = open_resolving(AT_FDCWD, whole, O_PATH, RESOLVE_NO_SYMLINKS);
   if (!target && errno != ENOENT) return std::nullopt;
-  return Glance{std::move(whole), static_cast<bool>(target)};
+  return SimplePath{normal_path(whole), static_cast<bool>(target)};
 }
 
 Location Resolver::locate_descriptor(Fd fd) {
@@ -194,7 +195,7 @@ Location Resolver::locate_descriptor(Fd fd) {
   location.status = status_of(fd);
   location.path = real_path(fd);
   location.target = std::move(fd);
-  // The kernel marks a name that has been removed. The file may have others.
+  // The kernel appends this to a name that was unlinked. The file may have other hard links.
   constexpr std::string_view kRemoved = " (deleted)";
   if (location.path.ends_with(kRemoved))
     location.aliases.push_back(location.path.substr(0, location.path.size() - kRemoved.size()));

@@ -10,7 +10,8 @@
 
 namespace cordon {
 
-/// Where a caller's path leads. The descriptors pin it: what is judged is what is acted on.
+/// Where a caller's path leads. The broker acts through the descriptors, so what it checked is what it
+/// changes.
 struct Location {
   /// The folder that holds `name`. Empty when the path named a descriptor.
   Fd folder;
@@ -20,11 +21,11 @@ struct Location {
   Fd target;
   /// The target's, or else the folder's.
   struct stat status {};
-  /// Without links. Not absolute for pipes and sockets, which have no name.
+  /// Without symlinks. Not absolute for pipes and sockets, which have no name.
   std::string path;
-  /// The path as it read at each link on the way.
+  /// The path as it read at each symlink on the way.
   std::vector<std::string> aliases;
-  /// Why not even the folder was reached.
+  /// An errno if the walk failed before it reached the folder.
   int error = 0;
 
   FileType type() const { return target ? type_from_mode(status.st_mode) : FileType::missing; }
@@ -35,17 +36,17 @@ struct Location {
 
 enum class Follow {
   yes,
-  no,    ///< Not a last link, unless a slash comes after it.
+  no,    ///< A symlink at the end is not followed, unless a slash comes after it.
   never  ///< For calls that make or remove the name itself.
 };
 
-/// A path for one of the broker's descriptors. Its working directory is /proc/self/fd.
-inline std::string path_through(const Fd& fd) {
+/// A path to the magic link of one of the broker's own descriptors, whose working directory is /proc/self/fd.
+inline std::string magic_path(const Fd& fd) {
   return std::to_string(fd.get());
 }
 
-/// Walks paths as the kernel would for the caller. The kernel cannot be left to do it for the broker,
-/// because /proc/self would then mean the broker.
+/// Resolves paths as the kernel would for the caller. The broker cannot just open them, because /proc/self
+/// would then mean the broker. Constructing one changes the working directory; see `magic_path`.
 class Resolver {
  public:
   Resolver(int proc, bool callers_may_chroot);
@@ -53,13 +54,14 @@ class Resolver {
   /// With `in_root`, `folder` stands for "/", as under RESOLVE_IN_ROOT.
   Location locate(const Call& call, int folder, const std::string& path, Follow follow,
                   bool in_root = false) const;
-  /// A shortcut for a path that passes no link and no "..": where it leads, and whether something is there.
-  /// It pins nothing, so it serves only a call that the kernel is left to carry out.
-  struct Glance {
+  struct SimplePath {
     std::string path;
     bool exists;
   };
-  std::optional<Glance> glance(const Call& call, int folder, const std::string& path) const;
+  /// A faster `locate`, which gives nothing for a path with a symlink or ".." in it. It holds no descriptor,
+  /// so it is only for calls that continue in the kernel.
+  std::optional<SimplePath> locate_simple(const Call& call, int folder, const std::string& path) const;
+
   static Location locate_descriptor(Fd fd);
   bool is_in_proc(const Location& location) const { return location.status.st_dev == proc_status_.st_dev; }
 

@@ -9,8 +9,8 @@ namespace {
 /// On a terminal the command stays in its caller's process group, and `kill(0, ...)` would reach the
 /// host's processes in it. This signals the members inside the sandbox only.
 Reply signal_own_group(Context& context, const Call& call) {
-  // A group that was made outside has no number in here, and cannot be joined again once left.
-  if (or_fail(getpgid(call.thread())) != 0) return Reply::proceed();
+  // The caller's outside group has id 0 in this PID namespace. A process that has left it cannot rejoin it.
+  if (or_fail(getpgid(call.thread())) != 0) return Reply::continue_in_kernel();
   for (const pid_t process : list_processes(context.proc)) {
     if (getpgid(process) == 0 && kill(process, call.int_arg(1)) != 0 && errno == EINVAL)
       return Reply::error(EINVAL);

@@ -1,5 +1,5 @@
 // bind, connect and socketpair. A connect is never left to the kernel: the caller could swap the address
-// or the socket for a Unix one after a look at them.
+// or the socket for a Unix one after the check (TOCTOU).
 
 #include "sandbox/net/sockets.hpp"
 
@@ -9,12 +9,13 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <cstring>
 #include <memory>
 #include <thread>
 
 #include "sandbox/linux/broker/handlers.hpp"
-#include "sandbox/linux/broker/waiter.hpp"
+#include "sandbox/linux/broker/worker.hpp"
 
 namespace cordon {
 namespace {
@@ -35,12 +36,6 @@ std::string unix_path(const SocketAddress& address) {
   if (address.length > sizeof(sockaddr_un)) throw CallError{EINVAL};
   const char* path = reinterpret_cast<const char*>(&address.storage) + kPathOffset;
   return {path, strnlen(path, address.length - kPathOffset)};
-}
-
-SocketAddress unix_address(const std::string& path) {
-  sockaddr_un address{AF_UNIX, {}};
-  path.copy(address.sun_path, sizeof address.sun_path - 1);
-  return SocketAddress::copy_of(reinterpret_cast<const sockaddr*>(&address), sizeof address);
 }
 
 int family_of(const Fd& socket) {
@@ -82,9 +77,9 @@ bool is_own_socket(const Context& context, const Location& location) {
 Reply bind_socket(Context& context, const Call& call) {
   const SocketAddress address = read_address(call);
   const std::string path = unix_path(address);
-  if (path.empty()) return Reply::proceed();  // Landlock refuses a path that is swapped in.
+  if (path.empty()) return Reply::continue_in_kernel();  // Landlock refuses a path that is put there later.
   const Fd socket = call.descriptor(call.int_arg(0));
-  if (family_of(socket) != AF_UNIX) return Reply::proceed();
+  if (family_of(socket) != AF_UNIX) return Reply::continue_in_kernel();
   const Location at = context.resolver.locate(call, AT_FDCWD, path, Follow::never);
   context.guard.require_folder(call, at);
   if (at.target) return Reply::error(EADDRINUSE);
@@ -93,50 +88,87 @@ Reply bind_socket(Context& context, const Call& call) {
   const Fd working = call.descriptor(AT_FDCWD);
   const Fd same(open_resolving(working.get(), path.substr(0, path.rfind('/') + 1) + ".", O_PATH,
                                RESOLVE_NO_MAGICLINKS));
-  const bool as_written = same && read_symlink(path_through(same)) == parent_of(at.path);
-  const int error = as_written ? bind_from(working, call.umask(), socket, address)
-                               : bind_from(at.folder, call.umask(), socket, unix_address(at.entry()));
+  const bool as_written = same && read_symlink(magic_path(same)) == parent_of(at.path);
+  const int error = as_written
+                        ? bind_from(working, call.umask(), socket, address)
+                        : bind_from(at.folder, call.umask(), socket, SocketAddress::of_path(at.entry()));
   if (error != 0) return Reply::error(error);
   if (!context.guard.is_private(at)) remember_socket(context, at);
   return Reply::result(0);
 }
 
-Fd judge_unix_peer(Context& context, const Call& call, const std::string& path) {
+/// Waits while the listener's queue is full.
+Reply connect_directly(const Call& call, Fd socket, const SocketAddress& address, Fd peer = {}) {
+  // `address` may be a magic path to `peer`, which must then stay open.
+  auto held = std::make_shared<std::pair<Fd, Fd>>(std::move(socket), std::move(peer));
+  return Worker::defer(call, [held, address](Worker& worker) {
+    worker.interruptible = true;
+    return Reply::result(
+        worker.retry([&] { return connect(held->first.get(), address.get(), address.length); }));
+  });
+}
+
+/// One attempt, which fails with EAGAIN if the listener's queue is full.
+int ask_gateway_to_connect(Worker& worker, const Fd& socket, const std::string& path, int flags) {
+  Fd copy(or_fail(fcntl(socket.get(), F_DUPFD_CLOEXEC, 0)));
+  fcntl(socket.get(), F_SETFL, flags | O_NONBLOCK);
+  const std::shared_ptr<void> restore(nullptr, [&](void*) { fcntl(socket.get(), F_SETFL, flags); });
+  return worker.ask(control::ConnectHostSocket{path, std::move(copy)}).error;
+}
+
+/// Landlock keeps the broker from the host's sockets, so the gateway connects. Any waiting is done here,
+/// where a signal to the caller can end it.
+Reply connect_through_gateway(const Call& call, Fd socket, const std::string& path) {
+  return Worker::defer(call, [held = std::make_shared<Fd>(std::move(socket)), path](Worker& worker) {
+    using namespace std::chrono;
+    const int flags = fcntl(held->get(), F_GETFL);
+    timeval limit{};
+    socklen_t size = sizeof limit;
+    getsockopt(held->get(), SOL_SOCKET, SO_SNDTIMEO, &limit, &size);
+    const auto start = steady_clock::now();
+    const auto may_wait = [&] {
+      const duration<double> timeout = duration<double>(limit.tv_sec) + microseconds(limit.tv_usec);
+      return (flags & O_NONBLOCK) == 0 && (timeout.count() == 0 || steady_clock::now() - start < timeout);
+    };
+    for (;; worker.pause_interruptibly()) {
+      const int error = ask_gateway_to_connect(worker, *held, path, flags);
+      if (error != EAGAIN || !may_wait()) return Reply::from_errno(error);
+    }
+  });
+}
+
+Reply connect_to_path(Context& context, const Call& call, Fd socket, const std::string& path) {
   Location peer = context.resolver.locate(call, AT_FDCWD, path, Follow::yes);
-  if (!peer.target) throw CallError{peer.error != 0 ? peer.error : ENOENT};
-  const FileRule* hidden = context.guard.hidden_by(peer);
-  if (hidden == nullptr && peer.type() != FileType::socket) throw CallError{ECONNREFUSED};
-  if (hidden != nullptr || !(context.options.allow_all_unix_sockets || is_own_socket(context, peer) ||
-                             context.guard.rules().allows_socket(peer.path))) {
-    context.guard.report({ViolationKind::socket, "connect", peer.path,
-                          hidden != nullptr ? hidden->label : "not in network.allowUnixSockets",
-                          hidden != nullptr ? Grant::none : Grant::socket});
-    throw CallError{EPERM};
+  if (!peer.target) return Reply::error(peer.error != 0 ? peer.error : ENOENT);
+  if (!context.guard.check_read(peer)) {
+    if (peer.type() != FileType::socket) return Reply::error(ECONNREFUSED);
+    if (context.options.allow_all_unix_sockets || is_own_socket(context, peer)) {
+      const SocketAddress address = SocketAddress::of_path(magic_path(peer.target));
+      return connect_directly(call, std::move(socket), address, std::move(peer.target));
+    }
   }
-  return std::move(peer.target);
+  const FileAccess access{.act = FileAccess::Act::connect, .path = peer.path, .aliases = peer.aliases};
+  if (const auto refusal = check_access(context.guard.rules(), access)) {
+    report({ViolationKind::socket, "connect", peer.path, refusal->rule, refusal->grant});
+    return Reply::error(EPERM);
+  }
+  // The gateway may be root with capabilities, and must not lend them.
+  or_fail(faccessat(AT_FDCWD, magic_path(peer.target).c_str(), W_OK, 0));
+  return connect_through_gateway(call, std::move(socket), peer.path);
 }
 
 Reply connect_socket(Context& context, const Call& call) {
   if (call.int_arg(0) < 0) return Reply::error(EBADF);
   Fd socket = call.descriptor(call.int_arg(0));
-  SocketAddress address = read_address(call);
+  const SocketAddress address = read_address(call);
   const int family = family_of(socket);
-  if (family == AF_INET || family == AF_INET6) return connect_ip(context, call, std::move(socket), address);
-  Fd peer;
-  if (const std::string path = family == AF_UNIX ? unix_path(address) : ""; !path.empty()) {
-    peer = judge_unix_peer(context, call, path);
-    address = unix_address(path_through(peer));
-  }
-  // A listener with a full queue makes connect wait.
-  auto held = std::make_shared<std::pair<Fd, Fd>>(std::move(socket), std::move(peer));
-  return Waiter::defer(call, [held, address](Waiter& waiter) {
-    waiter.interruptible = true;
-    return Reply::result(
-        waiter.retry([&] { return connect(held->first.get(), address.get(), address.length); }));
-  });
+  if (family == AF_INET || family == AF_INET6) return connect_ip(call, std::move(socket), address);
+  const std::string path = family == AF_UNIX ? unix_path(address) : "";
+  return path.empty() ? connect_directly(call, std::move(socket), address)
+                      : connect_to_path(context, call, std::move(socket), path);
 }
 
-/// One end of a datagram pair can still send to any path. A packet pair behaves alike, and cannot.
+/// A SOCK_DGRAM pair could still send to any path, so the command gets a SOCK_SEQPACKET pair, which cannot.
 Reply make_packet_pair(Context& /*context*/, const Call& call) {
   constexpr int kTypeMask = 0xf;
   const int flags = call.int_arg(1) & ~kTypeMask;

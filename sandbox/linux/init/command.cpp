@@ -1,3 +1,5 @@
+#include "sandbox/linux/init/command.hpp"
+
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -5,8 +7,6 @@
 #include <csignal>
 
 #include "base/error.hpp"
-#include "sandbox/linux/init/control.hpp"
-#include "sandbox/linux/init/launch.hpp"
 #include "sandbox/linux/kernel/capabilities.hpp"
 #include "sandbox/linux/kernel/landlock.hpp"
 #include "sandbox/linux/kernel/seccomp.hpp"
@@ -14,30 +14,33 @@
 namespace cordon {
 namespace {
 
-void confine(const Launch& launch, int report) {
-  const bool brokered = launch.features.brokered();
+using control::Launch;
+
+/// With a broker, nothing: it does every write. Without one, the mounts decide.
+std::vector<std::string> directly_writable(const Launch& launch) {
+  if (launch.options.brokered) return {};
+  std::vector<std::string> paths = launch.writable_roots;
+  paths.insert(paths.end(), launch.rules.private_folders.begin(), launch.rules.private_folders.end());
+  return paths;
+}
+
+void confine(const Launch& launch, const Filter& filter, int channel) {
   drop_capabilities(0);
   // The broker must read this process's memory for the exec. Nothing untrusted runs yet.
   check(prctl(PR_SET_DUMPABLE, 1), "become dumpable");
-  if (launch.features.landlock_abi >= 2) {
-    std::vector<std::string> left_to_the_kernel;
-    if (!brokered) {
-      left_to_the_kernel = launch.survey.writable_roots;
-      const auto& own = launch.survey.rules.private_folders;
-      left_to_the_kernel.insert(left_to_the_kernel.end(), own.begin(), own.end());
-    }
-    restrict_writes(launch.features.landlock_abi, left_to_the_kernel);
-  }
-  // Last, because from here on a call may wait for the broker.
-  Message ready{Message::Type::started};
-  if (Fd listener = load_filter(launch.compiled_filter, brokered)) ready.fds.push_back(std::move(listener));
-  if (const auto& most = launch.filter.limits.open_files) {
+  if (launch.landlock_abi >= 2)
+    enter_landlock_domain(launch.landlock_abi, {.writable = directly_writable(launch)});
+  // From here on, a call may wait for the broker.
+  CommandConfined confined;
+  if (Fd listener = load_filter(filter, launch.options.brokered)) confined.listener = std::move(listener);
+  check(control::send<FromCommand>(channel, std::move(confined)) ? 0 : -1, "hand over the seccomp listener");
+  // Last, because it also limits the descriptors that this user may have in flight on sockets.
+  if (const auto& most = launch.options.limits.open_files) {
     rlimit files{};
     getrlimit(RLIMIT_NOFILE, &files);
     files.rlim_cur = files.rlim_max = std::min<rlim_t>(*most, files.rlim_max);
     check(setrlimit(RLIMIT_NOFILE, &files), "apply limits.openFiles");
   }
-  check(send_message(report, ready) ? 0 : -1, "hand over the seccomp listener");
 }
 
 void execute(const Launch& launch) {
@@ -57,20 +60,15 @@ void execute(const Launch& launch) {
 
 }  // namespace
 
-void confine_and_exec(const Launch& launch, int report, mode_t umask) {
-  Message failure{Message::Type::failed, kStatusOwnFailure};
+void confine_and_exec(const Launch& launch, const Filter& filter, int channel, mode_t umask) {
   try {
     ::umask(umask);
-    confine(launch, report);
+    confine(launch, filter, channel);
     execute(launch);
-  } catch (const Error& error) {
-    failure.number = error.status();
-    failure.texts.emplace_back(error.what());
-  } catch (const std::exception& error) {
-    failure.texts.emplace_back(error.what());
+  } catch (const std::exception&) {
+    control::send<FromCommand>(channel, control::Failed::from_current_exception());
   }
-  send_message(report, failure);
-  _exit(static_cast<int>(failure.number));
+  _exit(kStatusOwnFailure);
 }
 
 }  // namespace cordon

@@ -3,16 +3,15 @@
 #include <chrono>
 #include <optional>
 
-#include "base/fd.hpp"
-#include "sandbox/linux/init/launch.hpp"
+#include "sandbox/linux/control/launch.hpp"
 
 namespace cordon {
 
-/// Holds the limits that an unprivileged user can get from no kernel switch. Cgroups need delegation, an
+/// Enforces the memory and process limits by polling /proc. Cgroups need delegation, an
 /// address-space limit breaks V8, and RLIMIT_NPROC counts threads and spares user 0.
 class Watchdog {
  public:
-  Watchdog(const Launch& launch, Fd proc, int control);
+  Watchdog(const control::Launch& launch, int proc) : launch_(launch), proc_(proc) {}
 
   /// Ends what is over a limit, and says when to look again; nothing if there is nothing to watch.
   /// Throws an Error if it cannot measure, which must end the sandbox.
@@ -23,10 +22,9 @@ class Watchdog {
   void inspect_processes(std::uint64_t limit);
   std::uint64_t kib_of(pid_t process, bool exactly) const;
 
-  const Launch& launch_;
-  Fd proc_;
-  int control_;
-  std::chrono::steady_clock::time_point next_look_;
+  const control::Launch& launch_;
+  int proc_;
+  std::chrono::steady_clock::time_point next_inspection_;
 };
 
 }  // namespace cordon

@@ -14,11 +14,15 @@ inline constexpr unsigned kSeccompWaitKillableRecv = 1U << 5;
 inline constexpr unsigned long kSeccompNotifySetFlags = _IOW('!', 4, std::uint64_t);
 inline constexpr std::uint64_t kSeccompNotifySyncWakeUp = 1;
 inline constexpr unsigned kPidfdThread = O_EXCL;
+inline constexpr unsigned kMemfdExec = 0x10;
 
 inline constexpr std::uint64_t kLandlockRefer = 1ULL << 13;
 inline constexpr std::uint64_t kLandlockTruncate = 1ULL << 14;
+inline constexpr std::uint64_t kLandlockResolveUnix = 1ULL << 16;
 inline constexpr std::uint64_t kLandlockScopeSignal = 1ULL << 1;
 
+/// Set in the number of a call that is made through the x32 ABI.
+inline constexpr unsigned kX32Bit = 0x40000000;
 // From 424 on, every architecture numbers its calls alike.
 inline constexpr int kSysFchmodat2 = 452;
 /// mseal. Later calls include new ways to change files (setxattrat, file_setattr) and are answered ENOSYS.

@@ -11,6 +11,18 @@
 
 namespace cordon {
 
+bool keep_capabilities_across_exec() {
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, 2> sets{};
+  if (syscall(SYS_capget, &header, sets.data()) != 0) return false;
+  for (__user_cap_data_struct& set : sets) set.inheritable = set.permitted;
+  if (syscall(SYS_capset, &header, sets.data()) != 0) return false;
+  for (int capability = 0;; ++capability) {
+    // EINVAL comes after the last one that the kernel knows.
+    if (prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0, 0) != 0) return errno == EINVAL;
+  }
+}
+
 void drop_capabilities(std::uint64_t keep) {
   check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "set no_new_privs");
   // User 0 would get the bounding set back at exec.

@@ -1,4 +1,4 @@
-#include "sandbox/features.hpp"
+#include "sandbox/linux/kernel/features.hpp"
 
 #include <linux/filter.h>
 #include <sched.h>
@@ -19,10 +19,10 @@
 namespace cordon {
 namespace {
 
-/// For trials that change the process which makes them. `trial` may only make system calls.
+/// Runs `trial` in a child, because it changes the process that runs it. It may only make system calls.
 bool succeeds_in_child(unsigned long namespaces, bool (*trial)()) {
-  // Without SIGCHLD, so that the status is kept for this call whatever the program does about children.
-  const BlockedSignals none_for_the_child;
+  // The child has no exit signal, so the embedding program cannot reap it first.
+  const BlockedSignals blocked;
   const auto pid = static_cast<pid_t>(syscall(SYS_clone, namespaces, 0, 0, 0, 0));
   if (pid == 0) _exit(trial() ? 0 : 1);
   int status = -1;
@@ -46,7 +46,7 @@ bool can_listen() {
 }
 
 /// Container runtimes keep these calls for containers with CAP_SYS_PTRACE.
-bool can_reach_into_callers() {
+bool can_inspect_callers() {
   return process_vm_readv(getpid(), nullptr, 0, nullptr, 0, 0) == 0 &&
          syscall(SYS_pidfd_getfd, -1, 0, 0) < 0 && errno == EBADF;
 }
@@ -67,7 +67,7 @@ KernelFeatures probe_kernel(bool may_share_proc) {
     features.why_no_broker = "this kernel lacks Landlock ABI 2 (Linux 5.19, with landlock in lsm=)";
   } else if (!knows_listener_flags()) {
     features.why_no_broker = "this kernel lacks SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (Linux 5.19)";
-  } else if (!can_reach_into_callers()) {
+  } else if (!can_inspect_callers()) {
     features.why_no_broker =
         "pidfd_getfd or process_vm_readv is refused here (a container needs --cap-add SYS_PTRACE)";
   } else if (prctl(PR_GET_SECCOMP) != 0 && !succeeds_in_child(0, can_listen)) {

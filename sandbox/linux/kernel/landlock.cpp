@@ -29,7 +29,7 @@ void allow(const Fd& ruleset, int file, std::uint64_t rights) {
   struct stat status {};
   if (fstat(file, &status) != 0) return;
   landlock_path_beneath_attr rule{S_ISDIR(status.st_mode) ? rights : rights & ~kFolderRights, file};
-  // Pipes and sockets answer EBADFD: Landlock leaves them alone.
+  // Pipes and sockets answer EBADFD: Landlock does not restrict them.
   if (syscall(SYS_landlock_add_rule, ruleset.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0) != 0 &&
       errno != EBADFD) {
     check(-1, "add a Landlock rule");
@@ -48,13 +48,17 @@ int landlock_abi() {
       std::max(0L, syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION)));
 }
 
-void restrict_writes(int abi, const std::vector<std::string>& left_to_the_kernel) {
+void enter_landlock_domain(int abi, const LandlockDomain& domain) {
   const std::uint64_t file_rights = LANDLOCK_ACCESS_FS_WRITE_FILE | (abi >= 3 ? abi::kLandlockTruncate : 0);
-  const RulesetAttributes attributes{file_rights | kFolderRights, 0,
-                                     abi >= 6 ? abi::kLandlockScopeSignal : 0};
+  const bool blocks_sockets = domain.blocks_outside_sockets && abi >= kLandlockAbiForSockets;
+  const RulesetAttributes attributes{
+      .handled_files = file_rights | kFolderRights | (blocks_sockets ? abi::kLandlockResolveUnix : 0),
+      .handled_network = 0,
+      .scoped = abi >= 6 ? abi::kLandlockScopeSignal : 0};
   const Fd ruleset(check(syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0),
                          "make a Landlock ruleset"));
-  // Not /dev as a whole: a grant reaches through mounts, and a host folder may be bound under /dev/shm.
+  // Not /dev as a whole: a Landlock rule covers the mounts below it, and a host folder may be bound under
+  // /dev/shm.
   for (const char* path : {"/proc", "/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom",
                            "/dev/tty", "/dev/console", "/dev/pts"}) {
     allow(ruleset, path, file_rights);
@@ -62,7 +66,7 @@ void restrict_writes(int abi, const std::vector<std::string>& left_to_the_kernel
   for (int stream = 0; stream <= 2; ++stream) {
     if ((fcntl(stream, F_GETFL) & O_ACCMODE) != O_RDONLY) allow(ruleset, stream, file_rights);
   }
-  for (const std::string& path : left_to_the_kernel) allow(ruleset, path, file_rights | kFolderRights);
+  for (const std::string& path : domain.writable) allow(ruleset, path, file_rights | kFolderRights);
   check(syscall(SYS_landlock_restrict_self, ruleset.get(), 0), "enter the Landlock domain");
 }
 

@@ -16,7 +16,8 @@ namespace {
 using Kind = MountStep::Kind;
 constexpr std::uint64_t kInert = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
 
-/// The plan holds real paths. A link on the way means that the tree has changed since.
+/// The plan holds real paths, so a symlink on the way means that the tree was changed after the survey
+/// (TOCTOU).
 Fd open_exactly(int root, const std::string& path) {
   return open_resolving(root, path, O_PATH | O_NOFOLLOW,
                         RESOLVE_NO_SYMLINKS | (root == AT_FDCWD ? 0 : RESOLVE_IN_ROOT));
@@ -84,12 +85,12 @@ void place(const Fd& mount, const Fd& point, const std::string& path) {
 }
 
 /// Makes detached mounts, in a mount namespace that shows the host's tree.
-class Workshop {
+class MountBuilder {
  public:
-  Workshop() {
+  MountBuilder() {
     // Otherwise what the host mounts later would arrive writable.
     if (mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0)
-      fail_with_advice("change mounts in the new namespace");
+      throw NamespacesRefused("change mounts in the new namespace");
     if (mount_setattr(-1, "", 0, nullptr, 0) != 0 && (errno == ENOSYS || errno == EPERM)) {
       throw Error(
           "mount_setattr is missing or refused. Cordon needs Linux 5.12 or later, and in a container a "
@@ -97,7 +98,7 @@ class Workshop {
     }
   }
 
-  /// Nothing for a link, and for a host path that has gone or is out of reach.
+  /// Empty for a symlink, and for a host path that is gone or inaccessible.
   Fd make(const MountStep& step) {
     switch (step.kind) {
       case Kind::read_only:
@@ -108,13 +109,14 @@ class Workshop {
       case Kind::device:
         return bind(step.text, MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY);
       case Kind::cover:
-        return step.is_folder ? new_tmpfs("111", kInert | MOUNT_ATTR_RDONLY, step.path) : file(step, 0);
+        return step.is_folder ? new_tmpfs("111", kInert | MOUNT_ATTR_RDONLY, step.path)
+                              : generated_file(step, 0);
       case Kind::scaffold:
         return new_tmpfs("755", kInert | MOUNT_ATTR_RDONLY, step.path);
       case Kind::scratch:
         return new_tmpfs("1777", kInert, step.path);
       case Kind::generated:
-        return file(step, 0644);
+        return generated_file(step, 0644);
       case Kind::processes:
         return new_proc();
       case Kind::terminals: {
@@ -128,11 +130,11 @@ class Workshop {
     return {};
   }
 
-  /// Files can only be bound from a mount that is attached somewhere. This one lies on top of the host's
-  /// root, where no path leads to it.
-  void open_shelf() {
-    shelf_ = new_tmpfs("700", kInert, "/");
-    place(shelf_, open_exactly(AT_FDCWD, "/"), "/");
+  /// A bind mount's source must be in an attached mount, so generated files are staged in a tmpfs. It is
+  /// mounted over the old root, where no path reaches it.
+  void mount_staging_area() {
+    staging_ = new_tmpfs("700", kInert, "/");
+    place(staging_, open_exactly(AT_FDCWD, "/"), "/");
   }
 
  private:
@@ -143,26 +145,26 @@ class Workshop {
     return clone_tree(source, attributes, path);
   }
 
-  Fd file(const MountStep& step, mode_t mode) {
+  Fd generated_file(const MountStep& step, mode_t mode) {
     const std::string name = std::to_string(++files_);
     Fd content(
-        check(openat(shelf_.get(), name.c_str(), O_CREAT | O_WRONLY | O_CLOEXEC, mode), "make", step.path));
+        check(openat(staging_.get(), name.c_str(), O_CREAT | O_WRONLY | O_CLOEXEC, mode), "make", step.path));
     check(write_all(content.get(), step.text) ? fchmod(content.get(), mode) : -1, "write", step.path);
     content.reset();
-    return clone_tree(open_exactly(shelf_.get(), name), kInert | MOUNT_ATTR_RDONLY, step.path);
+    return clone_tree(open_exactly(staging_.get(), name), kInert | MOUNT_ATTR_RDONLY, step.path);
   }
 
-  Fd shelf_;
+  Fd staging_;
   size_t files_ = 0;
 };
 
 void make_mount_point(int root, const MountStep& step) {
-  const Fd holder = open_exactly(root, step.inside);
+  const Fd tmpfs = open_exactly(root, step.parent_tmpfs);
   struct stat status {};
-  check(holder ? fstat(holder.get(), &status) : -1, "open", step.inside);
-  if (step.inside_is_sealed) set_attributes(holder, 0, MOUNT_ATTR_RDONLY, 0, step.inside);
-  const Components names = components_of(std::string_view(step.path).substr(step.inside.size()));
-  Fd folder(dup(holder.get()));
+  check(tmpfs ? fstat(tmpfs.get(), &status) : -1, "open", step.parent_tmpfs);
+  if (step.parent_is_read_only) set_attributes(tmpfs, 0, MOUNT_ATTR_RDONLY, 0, step.parent_tmpfs);
+  const Components names = components_of(std::string_view(step.path).substr(step.parent_tmpfs.size()));
+  Fd folder(dup(tmpfs.get()));
   // A failure here shows when the mount point is opened.
   for (size_t i = 0; i < names.size(); ++i) {
     const std::string name(names[i]);
@@ -175,16 +177,16 @@ void make_mount_point(int root, const MountStep& step) {
       check(-1, "make the link", step.path);
     }
   }
-  if (step.inside_is_sealed) set_attributes(holder, MOUNT_ATTR_RDONLY, 0, 0, step.inside);
+  if (step.parent_is_read_only) set_attributes(tmpfs, MOUNT_ATTR_RDONLY, 0, 0, step.parent_tmpfs);
 }
 
 void attach(int root, const MountStep& step, const Fd& mount) {
   if (!mount && step.kind != Kind::symlink) return;
-  if (!step.inside.empty()) make_mount_point(root, step);
+  if (!step.parent_tmpfs.empty()) make_mount_point(root, step);
   if (step.kind == Kind::symlink) return;
   const Fd point = open_exactly(root, step.path);
-  // What is out of reach here, with every capability, is out of the server's reach too.
-  if (!point && step.inside.empty() && (errno == ENOENT || errno == EACCES)) return;
+  // A path that is inaccessible here, with every capability, is inaccessible to the command too.
+  if (!point && step.parent_tmpfs.empty() && (errno == ENOENT || errno == EACCES)) return;
   check(point.get(), "open the mount point", step.path);
   place(mount, point, step.path);
 }
@@ -196,20 +198,20 @@ bool can_mount_proc() {
 }
 
 Fd enter_new_root(const std::vector<MountStep>& steps) {
-  Workshop workshop;
-  const Fd root = workshop.make(steps.front());
-  workshop.open_shelf();
+  MountBuilder builder;
+  const Fd root = builder.make(steps.front());
+  builder.mount_staging_area();
   check(move_mount(root.get(), "", AT_FDCWD, "/", MOVE_MOUNT_F_EMPTY_PATH), "mount the new root");
   Fd proc;
   for (auto step = steps.begin() + 1; step != steps.end(); ++step) {
-    Fd mount = workshop.make(*step);
+    Fd mount = builder.make(*step);
     attach(root.get(), *step, mount);
     if (step->kind == Kind::processes) proc = std::move(mount);
   }
   check(fchdir(root.get()), "enter the new root");
   check(syscall(SYS_pivot_root, ".", "."), "switch to the new root");
-  // The old root now lies on top of the new one, and the shelf on top of that.
-  check(umount2(".", MNT_DETACH), "detach the shelf");
+  // The old root now lies on top of the new one, and the staging area on top of that.
+  check(umount2(".", MNT_DETACH), "detach the staging area");
   check(umount2(".", MNT_DETACH), "detach the host's tree");
   return proc;
 }
@@ -218,8 +220,8 @@ void mount_into(int user_namespace, int mount_namespace, const std::vector<Mount
                 const std::function<void(const MountStep&, const Error&)>& on_failure) {
   check(setns(user_namespace, CLONE_NEWUSER), "join the sandbox's user namespace");
   check(unshare(CLONE_NEWNS), "copy the host's mounts");
-  Workshop workshop;
-  workshop.open_shelf();
+  MountBuilder builder;
+  builder.mount_staging_area();
   std::vector<Fd> mounts(steps.size());
   const auto for_each_step = [&](const auto& act) {
     for (size_t i = 0; i < steps.size(); ++i) {
@@ -230,7 +232,7 @@ void mount_into(int user_namespace, int mount_namespace, const std::vector<Mount
       }
     }
   };
-  for_each_step([&](const MountStep& step, Fd& mount) { mount = workshop.make(step); });
+  for_each_step([&](const MountStep& step, Fd& mount) { mount = builder.make(step); });
   check(setns(mount_namespace, CLONE_NEWNS), "join the sandbox's mount namespace");
   const Fd root = open_exactly(AT_FDCWD, "/");
   for_each_step([&](const MountStep& step, Fd& mount) { attach(root.get(), step, mount); });

@@ -12,7 +12,7 @@ namespace cordon {
 bool can_mount_proc();
 
 /// Builds the tree that `steps` describe, the first being its root, and makes it the caller's root.
-/// Returns its /proc, which a rule may have covered.
+/// Returns a handle to its /proc, since a rule may hide that path.
 Fd enter_new_root(const std::vector<MountStep>& steps);
 
 /// Applies `steps` to a running sandbox. The caller must be a throwaway process in the host's namespaces.

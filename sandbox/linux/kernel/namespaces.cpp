@@ -4,56 +4,16 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
-#include <sys/single_threaded.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
-
-#include <csignal>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "sandbox/net/sockets.hpp"
-#include "sandbox/policy/path_pattern.hpp"
 
 namespace cordon {
 namespace {
 
-constexpr unsigned long kNamespaces =
-    CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS;
-
-/// The new process's id, 0 in it, or a negative errno.
-pid_t clone_process(unsigned long flags) {
-  const long pid = syscall(SYS_clone, kNamespaces | flags | SIGCHLD, 0, 0, 0, 0);
-  return static_cast<pid_t>(pid < 0 ? -errno : pid);
-}
-
-/// Only the C library's fork leaves its locks usable when other threads hold them, and only clone makes
-/// a PID 1. So a forked helper clones a sibling of itself.
-pid_t clone_through_helper() {
-  load_glob_locale();
-  Pipe report = make_pipe();
-  const pid_t helper = check(fork(), "fork");
-  pid_t pid = -ECHILD;
-  if (helper == 0) {
-    pid = clone_process(CLONE_PARENT);
-    if (pid == 0) return 0;
-    _exit(write(report.write.get(), &pid, sizeof pid) == sizeof pid ? 0 : 1);
-  }
-  report.write.reset();
-  while (read(report.read.get(), &pid, sizeof pid) < 0 && errno == EINTR) {
-  }
-  while (waitpid(helper, nullptr, 0) < 0 && errno == EINTR) {
-  }
-  return pid;
-}
-
 bool setting_is(const std::string& path, char value) {
   return read_file("/proc/sys/" + path) == std::string{value, '\n'};
-}
-
-void write_setting(const std::string& path, const std::string& text) {
-  const Fd file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-  if (!file || !write_all(file.get(), text)) fail_with_advice("map the user into the new namespace");
 }
 
 /// The program's path, with nothing left in it that AppArmor or a shell's single quotes would interpret.
@@ -93,16 +53,15 @@ std::string user_namespace_advice() {
 
 }  // namespace
 
-pid_t fork_into_namespaces() {
-  const pid_t pid = __libc_single_threaded != 0 ? clone_process(0) : clone_through_helper();
-  if (pid < 0) fail_with_advice("create the sandbox's namespaces", -pid);
-  return pid;
+NamespacesRefused::NamespacesRefused(std::string_view step, int error)
+    : Error("cannot " + std::string(step) + ": " + errno_text(error)) {}
+
+Error with_namespace_advice(const std::string& failure) {
+  return Error(failure + ".\n" + user_namespace_advice());
 }
 
-void map_own_ids(uid_t user, gid_t group) {
-  write_setting("/proc/self/setgroups", "deny");
-  write_setting("/proc/self/uid_map", std::to_string(user) + " " + std::to_string(user) + " 1");
-  write_setting("/proc/self/gid_map", std::to_string(group) + " " + std::to_string(group) + " 1");
+void unshare_namespaces(int flags) {
+  if (unshare(flags) != 0) throw NamespacesRefused("create the sandbox's namespaces");
 }
 
 void raise_loopback(const Address& extra) {
@@ -110,7 +69,8 @@ void raise_loopback(const Address& extra) {
   ifreq request{};
   std::memcpy(request.ifr_name, "lo", sizeof "lo");
   request.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
-  if (ioctl(control.get(), SIOCSIFFLAGS, &request) != 0) fail_with_advice("raise the sandbox's loopback");
+  if (ioctl(control.get(), SIOCSIFFLAGS, &request) != 0)
+    throw NamespacesRefused("raise the sandbox's loopback");
   std::memcpy(request.ifr_name, "lo:1", sizeof "lo:1");
   const auto set = [&](unsigned long field, const Address& address) {
     std::memcpy(&request.ifr_addr, SocketAddress::of({address, 0}).get(), sizeof request.ifr_addr);
@@ -118,10 +78,6 @@ void raise_loopback(const Address& extra) {
   };
   set(SIOCSIFADDR, extra);
   set(SIOCSIFNETMASK, Address::from_v4(UINT32_MAX));
-}
-
-void fail_with_advice(std::string_view step, int error) {
-  throw Error("cannot " + std::string(step) + ": " + errno_text(error) + ".\n" + user_namespace_advice());
 }
 
 }  // namespace cordon

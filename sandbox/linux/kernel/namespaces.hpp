@@ -1,26 +1,28 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <cerrno>
+#include <string>
 #include <string_view>
 
+#include "cordon/error.hpp"
 #include "cordon/host.hpp"
 
 namespace cordon {
 
-/// Like fork, with the child as PID 1 of new user, mount, PID, network, IPC and UTS namespaces.
-/// The child may allocate even if the caller has threads. Throws an Error that gives the fix.
-pid_t fork_into_namespaces();
+/// A step failed in the way that it does where user namespaces are refused, or stripped of their
+/// capabilities.
+class NamespacesRefused : public Error {
+ public:
+  explicit NamespacesRefused(std::string_view step, int error = errno);
+};
 
-/// Maps the user's own ids into the new user namespace, and no others.
-void map_own_ids(uid_t user, gid_t group);
+/// Adds why this machine may be refusing user namespaces to the running program, and what the user can do.
+Error with_namespace_advice(const std::string& failure);
 
-/// Raises the new network namespace's loopback, with `extra` as a second address on it.
+/// Moves the caller into new namespaces of the kinds in `flags`.
+void unshare_namespaces(int flags);
+
+/// Brings up the loopback interface of a new network namespace, with `extra` as a second address.
 void raise_loopback(const Address& extra);
-
-/// For a step that fails where user namespaces are refused or stripped of their capabilities. Throws an
-/// Error that says why the system may be doing so, and what to do about it.
-[[noreturn]] void fail_with_advice(std::string_view step, int error = errno);
 
 }  // namespace cordon

@@ -9,6 +9,8 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include "sandbox/linux/kernel/abi.hpp"
+
 namespace cordon {
 namespace {
 
@@ -29,7 +31,7 @@ class Table {
   std::vector<RefusedSyscall> rows;
 };
 
-void refuse_sockets(Table& table, const FilterOptions& options) {
+void add_socket_rules(Table& table, const FilterOptions& options) {
   // A network namespace confines the other four. vsock, Bluetooth and the like reach past it.
   constexpr std::string_view kFamily = "socket families other than Unix, IP and netlink";
   table.refuse(kFamily, {{CORDON_CALL(socket), {{0, Test::greater, AF_NETLINK}}},
@@ -52,6 +54,10 @@ void refuse_sockets(Table& table, const FilterOptions& options) {
 }
 
 }  // namespace
+
+bool is_native_call(const seccomp_data& call, std::uint32_t architecture) {
+  return call.arch == architecture && static_cast<unsigned>(call.nr) < abi::kX32Bit;
+}
 
 std::vector<RefusedSyscall> refused_syscalls(const FilterOptions& options) {
   Table table;
@@ -114,13 +120,13 @@ std::vector<RefusedSyscall> refused_syscalls(const FilterOptions& options) {
                           {CORDON_CALL(ioprio_set), {equals(0, kIoPriorityGroup), equals(1, 0)}}});
     if (!options.brokered) table.refuse(kGroup, {{CORDON_CALL(kill), {equals(0, 0)}}});
   }
-  refuse_sockets(table, options);
+  add_socket_rules(table, options);
   return table.rows;
 }
 
 std::vector<int> absent_syscalls(const FilterOptions& options) {
   std::vector<int> absent{SYS_clone3};  // Its flags are in memory.
-  // A program's own Landlock rules would not bind the broker, so it must not believe in them.
+  // A program's own Landlock rules would not bind the broker, so it is told that there is no Landlock.
   if (options.brokered) absent.push_back(SYS_landlock_create_ruleset);
   // These hold memory that belongs to no process. Programs then use /dev/shm, which is counted.
   if (options.limits.memory_mib)

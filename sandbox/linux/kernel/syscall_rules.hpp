@@ -16,7 +16,7 @@
 namespace cordon {
 
 struct FilterOptions {
-  /// Without a broker, refusals are the kernel's own and nothing is observed.
+  /// Without a broker, the kernel refuses calls by itself and none is reported.
   bool brokered = true;
   bool observe_reads = false;
   bool allow_all_unix_sockets = false;
@@ -26,7 +26,7 @@ struct FilterOptions {
   Limits limits = {};
 };
 
-/// A test of one argument register. Memory is never looked at: the caller can change that.
+/// A test of one argument register. Memory is never tested, since another thread could change it (TOCTOU).
 struct Condition {
   enum class Test { masked_equal, greater };
 
@@ -55,6 +55,9 @@ struct SyscallMatch {
                        [&](const Condition& condition) { return condition.holds(call.args); });
   }
 };
+
+/// Whether a call was made through the ABI of `architecture`, and not as i386, x32 or 32-bit Arm.
+bool is_native_call(const seccomp_data& call, std::uint32_t architecture);
 
 struct RefusedSyscall {
   SyscallMatch match;

@@ -1,0 +1,66 @@
+#include "sandbox/linux/control/launch.hpp"
+
+#include "sandbox/linux/control/channel.hpp"
+
+// In the global namespace, with the kernel's struct, for argument-dependent look-up.
+CORDON_MEMBERS(sock_filter, code, jump_if_true, jump_if_false, operand)
+
+namespace cordon {
+
+CORDON_LAST_VALUE(PathPattern::Case, ignored)
+CORDON_LAST_VALUE(RuleSource::Kind, installation)
+CORDON_LAST_VALUE(MountStep::Kind, symlink)
+CORDON_MEMBERS(RuleSource, kind, entry)
+CORDON_MEMBERS(FileRule, pattern, source, unless_folder)
+CORDON_MEMBERS(FileRules, deny_read, allow_read, implied_read, allow_write, deny_write, protect,
+               allow_protected, allow_socket, pinned_symlinks, passable_symlinks, private_folders,
+               kept_folders)
+CORDON_MEMBERS(MountStep, kind, path, is_folder, text, parent_tmpfs, parent_is_read_only)
+CORDON_MEMBERS(Limits, memory_mib, processes, open_files)
+CORDON_MEMBERS(FilterOptions, brokered, observe_reads, allow_all_unix_sockets, allow_nested_user_namespaces,
+               shares_process_group, limits)
+
+namespace control {
+
+CORDON_MEMBERS(Launch, rules, writable_roots, mounts, working_directory, landlock_abi, architecture, options,
+               arguments, environment, rename_lock_file)
+CORDON_MEMBERS(Filters, for_command, for_init)
+
+void encode(Encoder& encoder, const PathPattern& pattern) {
+  encoder.put(pattern.base());
+  encoder.put(pattern.glob());
+  encoder.put(pattern.letter_case());
+}
+
+void decode(Decoder& decoder, PathPattern& pattern) {
+  std::string base;
+  std::string glob;
+  PathPattern::Case letter_case{};
+  decoder.get(base);
+  decoder.get(glob);
+  decoder.get(letter_case);
+  pattern = PathPattern(base, glob, letter_case);
+}
+
+void send_launch(int channel, const Launch& launch) {
+  Encoder encoder;
+  encoder.put(launch);
+  send_in_pieces(channel, encoder.bytes);
+}
+
+void send_filters(int channel, const Filters& filters) {
+  Encoder encoder;
+  encoder.put(filters);
+  send_in_pieces(channel, encoder.bytes);
+}
+
+Launch receive_launch(int channel) {
+  return Decoder(receive_in_pieces(channel), {}).finish<Launch>();
+}
+
+Filters receive_filters(int channel) {
+  return Decoder(receive_in_pieces(channel), {}).finish<Filters>();
+}
+
+}  // namespace control
+}  // namespace cordon

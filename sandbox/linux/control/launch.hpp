@@ -1,0 +1,42 @@
+// The gateway's first two messages. Init starts with no arguments and no environment, so this is all it
+// knows.
+#pragma once
+
+#include "sandbox/linux/kernel/seccomp.hpp"
+#include "sandbox/plan/mount_plan.hpp"
+
+namespace cordon::control {
+
+/// Init's end of the control channel. Descriptors 0 to 2 are the command's streams.
+inline constexpr int kInitChannel = 3;
+
+struct Launch {
+  FileRules rules;
+  std::vector<std::string> writable_roots;
+  std::vector<MountStep> mounts;
+  std::string working_directory;
+  int landlock_abi = 0;
+  /// See `native_architecture`.
+  std::uint32_t architecture = 0;
+  FilterOptions options;
+  std::vector<std::string> arguments;
+  /// The command's, as NAME=value.
+  std::vector<std::string> environment;
+  /// Empty for none; see RenameLock.
+  std::string rename_lock_file;
+};
+
+/// They follow the Launch, so that the gateway compiles them while init mounts.
+struct Filters {
+  Filter for_command;
+  Filter for_init;
+};
+
+// A failure to send shows as init's Failed message, or as the end of the channel.
+void send_launch(int channel, const Launch& launch);
+void send_filters(int channel, const Filters& filters);
+// These throw an Error.
+Launch receive_launch(int channel);
+Filters receive_filters(int channel);
+
+}  // namespace cordon::control

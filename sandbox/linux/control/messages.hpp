@@ -1,0 +1,188 @@
+// What the gateway and init say to each other. In order:
+//
+//   gateway   Launch, Filters (see launch.hpp)
+//   init      Ready, or Failed
+//   init      Started, or Failed. The broker's messages may come before it, since it sees the command's exec.
+//   both      the broker's messages and the gateway's orders
+//   init      Exited
+//
+// The gateway does not trust init once the command runs. It ends the sandbox at the first message that is
+// malformed or out of turn, and checks each request against its own copy of the rules.
+#pragma once
+
+#include <cerrno>
+
+#include "base/path.hpp"
+#include "cordon/events.hpp"
+#include "sandbox/linux/control/channel.hpp"
+
+namespace cordon {
+
+CORDON_LAST_VALUE(ViolationKind, limit)
+CORDON_LAST_VALUE(Grant, socket)
+CORDON_MEMBERS(Violation, kind, operation, target, rule, grant)
+
+}  // namespace cordon
+
+namespace cordon::control {
+
+/// Text that the command chose is cut to this, so that a message fits in a packet.
+inline std::string clipped(const std::string& text) {
+  constexpr size_t kMaxText = 8192;
+  return text.substr(0, kMaxText);
+}
+
+/// The rules are matched against the text of a path, so ".." or a NUL in it would get past them.
+inline bool is_normal_path(const std::string& text) {
+  return text.find('\0') == std::string::npos && text == normal_path(text);
+}
+
+/// The answer to most questions.
+struct Result {
+  /// An errno, or 0.
+  int error = 0;
+};
+CORDON_MEMBERS(Result, error)
+
+// From init itself
+
+/// The namespaces are set up, and no untrusted code has run yet.
+struct Ready {
+  Fd user_namespace;
+  Fd mount_namespace;
+  // Sockets in the sandbox's network, which the gateway serves.
+  Fd tunnel_listener;
+  Fd proxy_listener;
+  Fd dns_datagrams;
+  Fd dns_listener;
+};
+CORDON_MEMBERS(Ready, user_namespace, mount_namespace, tunnel_listener, proxy_listener, dns_datagrams,
+               dns_listener)
+
+/// The command's exec has succeeded.
+struct Started {};
+inline std::tuple<> members_of(Started& /*value*/) {
+  return {};
+}
+
+struct Failed {
+  std::string reason;
+  int exit_status = kStatusOwnFailure;
+  /// The gateway adds advice, since only it knows the path of the program that needs permission.
+  bool lacks_namespaces = false;
+
+  /// Describes the exception that is being handled.
+  static Failed from_current_exception();
+  bool is_valid() const { return exit_status >= kStatusOwnFailure && exit_status <= kStatusNotFound; }
+};
+CORDON_MEMBERS(Failed, reason, exit_status, lacks_namespaces)
+
+struct Exited {
+  int wait_status = 0;
+};
+CORDON_MEMBERS(Exited, wait_status)
+
+// The broker's questions
+
+/// A hidden path was opened. Only the gateway can see whether it exists: if so it reports `operation` and
+/// `rule`, and if not it answers ENOENT.
+struct HiddenPathOpened {
+  std::string operation;
+  std::string path;
+  std::string rule;
+  Fd reply_channel = {};
+
+  using Answer = Result;
+  bool is_valid() const { return is_normal_path(path); }
+};
+CORDON_MEMBERS(HiddenPathOpened, operation, path, rule, reply_channel)
+
+/// A path that an `allowRead` glob reopens is missing from the cover above it. Answered once it is mounted.
+struct MountReopenedPath {
+  std::string path;
+  Fd reply_channel = {};
+
+  using Answer = Result;
+  bool is_valid() const { return is_normal_path(path); }
+};
+CORDON_MEMBERS(MountReopenedPath, path, reply_channel)
+
+struct Ticket {
+  /// An errno, or 0.
+  int error = 0;
+  /// Tells the tunnel listener which connection this is; see net/layout.hpp.
+  std::uint32_t number = 0;
+};
+CORDON_MEMBERS(Ticket, error, number)
+
+/// The command is connecting a TCP socket.
+struct ConnectTcp {
+  std::string address;
+  std::uint16_t port = 0;
+  bool is_blocking = false;
+  Fd reply_channel = {};
+
+  using Answer = Ticket;
+  bool is_valid() const { return port != 0 && Address::parse(address); }
+};
+CORDON_MEMBERS(ConnectTcp, address, port, is_blocking, reply_channel)
+
+/// Connects `socket`, which should be non-blocking, to one of the host's Unix sockets.
+struct ConnectHostSocket {
+  std::string path;
+  Fd socket;
+  Fd reply_channel = {};
+
+  using Answer = Result;
+  bool is_valid() const { return is_normal_path(path); }
+};
+CORDON_MEMBERS(ConnectHostSocket, path, socket, reply_channel)
+
+/// A rename from one grant to another. In the sandbox they are two mounts, so the kernel would answer EXDEV.
+struct RenameOnHost {
+  enum class Mode { replace, no_replace, exchange };
+  std::string from;
+  std::string to;
+  Mode mode = Mode::replace;
+  Fd reply_channel = {};
+
+  using Answer = Result;
+  bool is_valid() const { return is_normal_path(from) && is_normal_path(to); }
+};
+CORDON_LAST_VALUE(RenameOnHost::Mode, exchange)
+CORDON_MEMBERS(RenameOnHost, from, to, mode, reply_channel)
+
+using FromInit = std::variant<Ready, Started, Failed, Exited, Violation, HiddenPathOpened, MountReopenedPath,
+                              ConnectTcp, ConnectHostSocket, RenameOnHost>;
+
+/// How far init has come, as the gateway has heard.
+enum class Phase { setting_up, starting, running, ended };
+
+/// The phase after `message`. Throws a ProtocolError if init may not send it in `phase`.
+Phase next_phase(Phase phase, const FromInit& message);
+
+/// Sends a violation to the gateway.
+void report(int channel, Violation violation);
+
+// The gateway's orders
+
+struct Signal {
+  enum class Target { command, all };
+  Target target = Target::command;
+  int number = 0;
+};
+CORDON_LAST_VALUE(Signal::Target, all)
+CORDON_MEMBERS(Signal, target, number)
+
+/// Asks for a TCP socket in the sandbox's network, through which to reach a published port.
+struct MakeSocket {
+  bool is_ipv6 = false;
+  Fd reply_channel = {};
+
+  using Answer = std::optional<Fd>;
+};
+CORDON_MEMBERS(MakeSocket, is_ipv6, reply_channel)
+
+using ToInit = std::variant<Signal, MakeSocket>;
+
+}  // namespace cordon::control

@@ -1,0 +1,97 @@
+#include "sandbox/linux/init/confinement.hpp"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include "sandbox/linux/kernel/abi.hpp"
+
+namespace cordon {
+namespace {
+
+/// A Landlock rule is tied to an inode, and a grant must keep working when the host replaces its file or
+/// folder. So the rule is put on the top-level folder above the grant, such as /home. The mounts narrow it
+/// from there.
+std::string top_level_folder_above(const std::string& path) {
+  const Components names = components_of(path);
+  std::string folder = path_of(names, names.size() > 1 ? 1 : 0);
+  return type_at(folder) == FileType::folder ? folder : "/";
+}
+
+}  // namespace
+
+std::vector<SyscallMatch> init_syscalls() {
+  constexpr std::uint64_t kSocketType = 0xf;
+  const Condition not_executable = equals(2, 0, PROT_EXEC);
+  // clang-format off
+  return {
+      // Memory, threads and timers. There is no fork, no exec, and no way to map new code.
+      {CORDON_CALL(brk)}, {CORDON_CALL(mmap), {not_executable}}, {CORDON_CALL(mprotect), {not_executable}},
+      {CORDON_CALL(mremap)}, {CORDON_CALL(munmap)}, {CORDON_CALL(madvise)}, {CORDON_CALL(getrandom)},
+      {CORDON_CALL(clone), {equals(0, CLONE_THREAD, CLONE_THREAD)}}, {CORDON_CALL(unshare), {equals(0, CLONE_FS)}},
+      {CORDON_CALL(futex)}, {CORDON_CALL(set_robust_list)}, {CORDON_CALL(rseq)}, {CORDON_CALL(sched_getaffinity)},
+      {CORDON_CALL(exit)}, {CORDON_CALL(exit_group)}, {CORDON_CALL(getpid)}, {CORDON_CALL(gettid)},
+      {CORDON_CALL(geteuid)}, {CORDON_CALL(rt_sigaction)}, {CORDON_CALL(rt_sigprocmask)},
+      {CORDON_CALL(rt_sigreturn)}, {CORDON_CALL(restart_syscall)}, {CORDON_CALL(timer_create)},
+      {CORDON_CALL(timer_settime)}, {CORDON_CALL(timer_delete)}, {CORDON_CALL(clock_gettime)},
+      {CORDON_CALL(clock_nanosleep)},
+
+      // The processes in the sandbox, and their notifications.
+      {CORDON_CALL(wait4)}, {CORDON_CALL(kill)}, {CORDON_CALL(getpgid)},
+      {CORDON_CALL(ptrace), {equals(0, PTRACE_DETACH)}}, {CORDON_CALL(process_vm_readv)},
+      {CORDON_CALL(process_vm_writev)}, {CORDON_CALL(pidfd_open)}, {CORDON_CALL(pidfd_getfd)},
+      {CORDON_CALL(ioctl), {equals(1, SECCOMP_IOCTL_NOTIF_RECV)}},
+      {CORDON_CALL(ioctl), {equals(1, SECCOMP_IOCTL_NOTIF_SEND)}},
+      {CORDON_CALL(ioctl), {equals(1, SECCOMP_IOCTL_NOTIF_ADDFD)}},
+      {CORDON_CALL(ioctl), {equals(1, SECCOMP_IOCTL_NOTIF_ID_VALID)}},
+      {CORDON_CALL(ioctl), {equals(1, abi::kSeccompNotifySetFlags)}},
+
+      // Descriptors.
+      {CORDON_CALL(read)}, {CORDON_CALL(close)}, {CORDON_CALL(dup3)}, {CORDON_CALL(flock)}, {CORDON_CALL(ppoll)},
+      {CORDON_CALL(fcntl), {equals(1, F_GETFL)}}, {CORDON_CALL(fcntl), {equals(1, F_SETFL)}},
+      {CORDON_CALL(fcntl), {equals(1, F_DUPFD_CLOEXEC)}},
+
+      // Looking at files.
+      {CORDON_CALL(openat)}, {CORDON_CALL(openat2)}, {CORDON_CALL(fstat)}, {CORDON_CALL(newfstatat)},
+      {CORDON_CALL(statfs)}, {CORDON_CALL(readlinkat)}, {CORDON_CALL(getdents64)}, {CORDON_CALL(faccessat)},
+      {CORDON_CALL(faccessat2)}, {CORDON_CALL(fchdir)},
+
+      // Changing them for the command.
+      {CORDON_CALL(umask)}, {CORDON_CALL(mkdirat)}, {CORDON_CALL(mknodat)}, {CORDON_CALL(symlinkat)},
+      {CORDON_CALL(linkat)}, {CORDON_CALL(unlinkat)}, {CORDON_CALL(renameat)}, {CORDON_CALL(renameat2)},
+      {CORDON_CALL(fchmodat)}, {CORDON_CALL(fchownat)}, {CORDON_CALL(utimensat)}, {CORDON_CALL(ftruncate)},
+      {CORDON_CALL(setxattr)}, {CORDON_CALL(removexattr)},
+
+      // Sockets. It creates only TCP sockets, in a network with no way out, and connected pairs.
+      {CORDON_CALL(socket), {equals(0, AF_INET), equals(1, SOCK_STREAM, kSocketType)}},
+      {CORDON_CALL(socket), {equals(0, AF_INET6), equals(1, SOCK_STREAM, kSocketType)}},
+      {CORDON_CALL(socketpair), {equals(0, AF_UNIX), equals(1, SOCK_SEQPACKET, kSocketType)}},
+      {CORDON_CALL(bind)}, {CORDON_CALL(connect)}, {CORDON_CALL(getsockopt)}, {CORDON_CALL(setsockopt)},
+      {CORDON_CALL(sendmsg)}, {CORDON_CALL(recvmsg)}, {CORDON_CALL(shutdown)},
+
+      // A build with sanitizers needs these too. They are always allowed, so that one list is tested.
+      {CORDON_CALL(write)}, {CORDON_CALL(pipe2)}, {CORDON_CALL(sigaltstack)}, {CORDON_CALL(sched_yield)},
+      {CORDON_CALL(nanosleep)}, {CORDON_CALL(prlimit64), {equals(2, 0, UINT64_MAX)}},
+#ifdef SYS_poll
+      {CORDON_CALL(poll)},
+#endif
+  };
+  // clang-format on
+}
+
+LandlockDomain init_domain(const control::Launch& launch) {
+  const FileRules& rules = launch.rules;
+  LandlockDomain domain{.writable = rules.private_folders,
+                        .blocks_outside_sockets = !launch.options.allow_all_unix_sockets};
+  for (const std::string& root : launch.writable_roots) {
+    const bool is_kept = is_within_any(root, rules.kept_folders) && type_at(root) != FileType::missing;
+    domain.writable.push_back(is_kept ? root : top_level_folder_above(root));
+  }
+  return domain;
+}
+
+}  // namespace cordon

@@ -1,0 +1,8 @@
+// The program that runs as PID 1 of each sandbox. The build embeds it in the library (see init_image.cpp), so
+// it is never installed.
+
+#include "sandbox/linux/init/init.hpp"
+
+int main() {
+  cordon::run_init();
+}

@@ -1,0 +1,98 @@
+#include <fcntl.h>
+#include <sys/inotify.h>
+
+#include "base/error.hpp"
+#include "sandbox/linux/namespaces/backend.hpp"
+#include "sandbox/plan/ripgrep.hpp"
+
+namespace cordon {
+namespace {
+
+struct Trial {
+  /// Empty if the sandbox started, and refused the write.
+  std::string error = "the trial in a sandbox went wrong; please report this";
+  bool was_reported = false;
+};
+
+/// Runs a shell that makes one allowed write and one forbidden one.
+Trial try_sandbox(const Backend& backend, const std::string& home) {
+  Trial trial;
+  Policy policy;
+  policy.working_directory = "/";
+  policy.home = home;
+  policy.enable_weaker_nested_sandbox = true;
+  try {
+    Loop loop;
+    const Fd null(check(open("/dev/null", O_RDWR | O_CLOEXEC), "open /dev/null"));
+    SandboxEvents events;
+    events.violation = [&](const Violation&) { trial.was_reported = true; };
+    events.exit = [&](int status) {
+      if (status == 0) trial.error.clear();
+      loop.stop();
+    };
+    const Command command{.arguments = {"/bin/sh", "-c", "true > $TMPDIR/probe && ! true > /dev/probe"},
+                          .stdio = {null.get(), null.get(), null.get()}};
+    const auto running = backend.start(loop, policy, command, events);
+    loop.run();
+  } catch (const Error& error) {
+    trial.error = error.what();
+  }
+  return trial;
+}
+
+std::string ripgrep_error(const std::string& search_path) {
+  try {
+    Ripgrep({.roots = {{"/etc", 1}}, .file_names = {"passwd"}}, search_path, {}).finish();
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<Requirement> NamespacesBackend::diagnose(const std::string& home,
+                                                     const std::string& search_path) const {
+  const KernelFeatures features = probe_kernel(true);
+  const Trial trial = try_sandbox(*this, home);
+  const std::string ripgrep = ripgrep_error(search_path);
+
+  std::vector<Requirement> requirements{{.name = "namespaces, mounts and seccomp",
+                                         .is_met = trial.error.empty(),
+                                         .is_essential = true,
+                                         .lost = "no server starts",
+                                         .fix = trial.error}};
+  if (trial.error.empty()) {
+    requirements.push_back({.name = "a /proc of its own",
+                            .is_met = features.own_proc,
+                            .lost = "no server starts without enableWeakerNestedSandbox",
+                            .fix = "Set \"enableWeakerNestedSandbox\": true, or start the container with "
+                                   "--security-opt systempaths=unconfined"});
+    requirements.push_back({.name = "the broker",
+                            .is_met = trial.was_reported,
+                            .lost =
+                                "rules for names that do not exist yet, Unix sockets, the network without "
+                                "proxy variables, and reports of file refusals",
+                            .fix = "It cannot run because " + features.why_no_broker});
+  }
+  requirements.push_back(
+      {.name = "Landlock (ABI " + std::to_string(features.landlock_abi) + ")",
+       .is_met = features.landlock_abi >= 2,
+       .lost = "the broker",
+       .fix = "Use Linux 5.19 or later, and add landlock to lsm= on the kernel's command line"});
+  requirements.push_back({.name = "openat2",
+                          .is_met = features.landlock_abi >= 3 || !features.brokered(),
+                          .lost = "programs fall back to openat",
+                          .fix = "Use Linux 6.2 or later, which has Landlock ABI 3"});
+  requirements.push_back({.name = "ripgrep",
+                          .is_met = ripgrep.empty(),
+                          .lost = "no server with a write grant or a read glob starts",
+                          .fix = ripgrep});
+  requirements.push_back({.name = "inotify",
+                          .is_met = static_cast<bool>(Fd(inotify_init1(IN_CLOEXEC))),
+                          .lost = "a hidden file that is replaced is not covered by a mount again",
+                          .fix = "sudo sysctl fs.inotify.max_user_instances=1024"});
+  return requirements;
+}
+
+}  // namespace cordon

@@ -1,0 +1,147 @@
+#include "sandbox/linux/namespaces/init_process.hpp"
+
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/mount.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/error.hpp"
+#include "base/signals.hpp"
+#include "sandbox/linux/control/channel.hpp"
+#include "sandbox/linux/control/launch.hpp"
+#include "sandbox/linux/init/init_image.hpp"
+#include "sandbox/linux/kernel/abi.hpp"
+#include "sandbox/linux/kernel/capabilities.hpp"
+#include "sandbox/linux/kernel/namespaces.hpp"
+
+namespace cordon {
+namespace {
+
+constexpr const char* kInitName = "cordon-init";
+
+struct SpawnFailure {
+  enum class Step { map_ids, write_image, execute };
+  Step step;
+  int error;
+};
+
+// The functions up to `exec_init` run in a raw clone of a process that may have threads, so they make only
+// system calls. They return false or an empty Fd, with errno set, on failure.
+
+bool write_setting(const char* path, std::string_view text) {
+  const Fd file(open(path, O_WRONLY | O_CLOEXEC));
+  return file && write_all(file.get(), text);
+}
+
+/// For hosts where vm.memfd_noexec forbids executable memfds. The tmpfs is never attached to a path.
+Fd image_in_tmpfs() {
+  const Fd context(unshare(CLONE_NEWNS) == 0 ? fsopen("tmpfs", FSOPEN_CLOEXEC) : -1);
+  if (!context || fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0) return {};
+  const Fd root(fsmount(context.get(), FSMOUNT_CLOEXEC, 0));
+  const Fd file(root ? openat(root.get(), kInitName, O_WRONLY | O_CREAT | O_CLOEXEC, 0) : -1);
+  if (!file || fchmod(file.get(), S_IRUSR | S_IXUSR) != 0 || !write_all(file.get(), init_image())) return {};
+  // A file that is open for writing cannot be executed.
+  return Fd(openat(root.get(), kInitName, O_RDONLY | O_CLOEXEC));
+}
+
+Fd open_image() {
+  Fd image(memfd_create(kInitName, MFD_CLOEXEC | abi::kMemfdExec));
+  if (!image && errno == EINVAL) image = Fd(memfd_create(kInitName, MFD_CLOEXEC));  // Before Linux 6.3.
+  if (!image) return image_in_tmpfs();
+  return write_all(image.get(), init_image()) ? std::move(image) : Fd();
+}
+
+/// Moves `wanted` to the numbers 0, 1, 2 and so on. Everything else is closed by the exec.
+template <size_t kCount>
+bool arrange_descriptors(std::array<int, kCount> wanted) {
+  for (int& fd : wanted) fd = fcntl(fd, F_DUPFD_CLOEXEC, kCount);
+  for (size_t number = 0; number < kCount; ++number) {
+    if (dup3(wanted[number], static_cast<int>(number), 0) < 0) return false;
+  }
+  return close_range(kCount, ~0U, CLOSE_RANGE_CLOEXEC) == 0;
+}
+
+/// Returns only on failure, with the step that failed.
+SpawnFailure::Step exec_init(const std::string& user_map, const std::string& group_map,
+                             const std::array<int, control::kInitChannel + 1>& descriptors) {
+  if (!write_setting("/proc/self/setgroups", "deny") || !write_setting("/proc/self/uid_map", user_map) ||
+      !write_setting("/proc/self/gid_map", group_map))
+    return SpawnFailure::Step::map_ids;
+  if (!arrange_descriptors(descriptors)) return SpawnFailure::Step::execute;
+  const Fd image = open_image();
+  if (!image) return SpawnFailure::Step::write_image;
+  const std::array<const char*, 2> arguments{kInitName, nullptr};
+  const std::array<const char*, 1> environment{nullptr};
+  if (keep_capabilities_across_exec())
+    syscall(SYS_execveat, image.get(), "", arguments.data(), environment.data(), AT_EMPTY_PATH);
+  return SpawnFailure::Step::execute;
+}
+
+/// Maps an id to itself, and no other.
+std::string identity_map(unsigned id) {
+  return std::to_string(id) + " " + std::to_string(id) + " 1";
+}
+
+}  // namespace
+
+InitProcess::InitProcess(const std::array<int, 3>& stdio) {
+  auto [ours, theirs] = control::make_channel();
+  channel_ = std::move(ours);
+  Pipe errors = make_pipe();
+  errors_ = std::move(errors.read);
+  // Above the numbers that the child rearranges.
+  const Fd error_end(
+      check(fcntl(errors.write.get(), F_DUPFD_CLOEXEC, control::kInitChannel + 1), "make a pipe"));
+  const std::string user_map = identity_map(geteuid());
+  const std::string group_map = identity_map(getegid());
+
+  const BlockedSignals blocked;
+  pid_ = static_cast<pid_t>(syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWPID | SIGCHLD, 0, 0, 0, 0));
+  if (pid_ < 0) throw with_namespace_advice(NamespacesRefused("create the sandbox's namespaces").what());
+  if (pid_ == 0) {
+    const Fd channel(fcntl(theirs.get(), F_DUPFD_CLOEXEC, control::kInitChannel + 1));
+    const SpawnFailure failure{exec_init(user_map, group_map, {stdio[0], stdio[1], stdio[2], theirs.get()}),
+                               errno};
+    write_all(error_end.get(), {reinterpret_cast<const char*>(&failure), sizeof failure});
+    shutdown(channel.get(), SHUT_WR);
+    _exit(kStatusOwnFailure);
+  }
+  // The embedding program may reap every child, after which the pid could be reused.
+  pidfd_ = Fd(syscall(SYS_pidfd_open, pid_, 0));
+  if (!pidfd_ && errno == ESRCH) pid_ = -1;
+}
+
+void InitProcess::fail_to_start() {
+  SpawnFailure failure{};
+  fcntl(errors_.get(), F_SETFL, O_NONBLOCK);
+  if (read(errors_.get(), &failure, sizeof failure) != sizeof failure)
+    throw Error("the sandbox's init died during set-up");
+  if (failure.step == SpawnFailure::Step::map_ids)
+    throw with_namespace_advice(
+        NamespacesRefused("map the user into the new namespace", failure.error).what());
+  if (failure.step == SpawnFailure::Step::write_image && failure.error == EFBIG) {
+    throw Error("the sandbox's init needs a file size limit (ulimit -f) of at least " +
+                std::to_string(init_image().size() / 1024 + 1) + " KiB");
+  }
+  throw Error("cannot start the sandbox's init: " + errno_text(failure.error));
+}
+
+void InitProcess::kill() {
+  if (pid_ < 0) return;
+  pidfd_ ? syscall(SYS_pidfd_send_signal, pidfd_.get(), SIGKILL, nullptr, 0) : ::kill(pid_, SIGKILL);
+  shutdown(channel_.get(), SHUT_RDWR);
+}
+
+void InitProcess::kill_and_wait() {
+  if (pid_ < 0) return;
+  kill();
+  siginfo_t ended{};
+  TEMP_FAILURE_RETRY(
+      waitid(pidfd_ ? P_PIDFD : P_PID, static_cast<id_t>(pidfd_ ? pidfd_.get() : pid_), &ended, WEXITED));
+  pid_ = -1;
+}
+
+}  // namespace cordon

@@ -1,0 +1,131 @@
+#include "sandbox/linux/namespaces/network.hpp"
+
+#include <array>
+#include <map>
+
+#include "base/error.hpp"
+#include "sandbox/linux/namespaces/tickets.hpp"
+#include "sandbox/net/dial.hpp"
+#include "sandbox/net/name_server.hpp"
+#include "sandbox/net/proxy.hpp"
+#include "sandbox/net/tunnel.hpp"
+
+namespace cordon {
+namespace {
+
+Task<StreamPtr> connect_inside(Loop& loop, int channel, Endpoint endpoint) {
+  const Fd answers =
+      control::ask<control::ToInit>(channel, control::MakeSocket{.is_ipv6 = !endpoint.address.is_v4()});
+  co_await until_readable(loop, answers.get());
+  control::Packet packet = control::receive_packet(answers.get(), control::Wait::no);
+  auto socket = packet.status == control::Packet::Status::received
+                    ? packet.decode<control::MakeSocket::Answer>()
+                    : std::nullopt;
+  if (!socket) throw NetworkFailure{ECONNREFUSED, "the sandbox gave no socket"};
+  co_return co_await connect_socket(loop, std::move(*socket), endpoint, limits::kHandshake);
+}
+
+Task<> serve_published(GatePtr gate, std::weak_ptr<int> channel, StreamPtr client, std::uint16_t port) {
+  const Gate::Slot slot = gate->take_slot();
+  const std::array<Address, 2> loopbacks{Address::from_v4(layout::kLocalhost), *Address::parse("::1")};
+  StreamPtr inside;
+  for (size_t i = 0; i < loopbacks.size() && !inside && !channel.expired(); ++i) {
+    try {
+      const Endpoint endpoint{loopbacks[i], port};
+      const int to_init = *channel.lock();
+      inside = co_await connect_inside(gate->loop, to_init, endpoint);
+    } catch (const NetworkFailure& failure) {
+      gate->events.debug("published port " + std::to_string(port) + ": " + failure.text);
+    }
+  }
+  if (inside) inside->reading_token = std::move(client->reading_token);
+  if (inside) co_return co_await tunnel(gate->loop, inside, client, nullptr, port);
+  client->abort();
+}
+
+SocketAddress local_address(const Fd& socket) {
+  SocketAddress address;
+  address.length = sizeof address.storage;
+  getsockname(socket.get(), reinterpret_cast<sockaddr*>(&address.storage), &address.length);
+  return address;
+}
+
+StreamPtr adopt_client(const Gate& gate, Fd client) {
+  const bool is_v6 = local_address(client).family() == AF_INET6;
+  StreamPtr stream = adopt_socket(gate.loop, std::move(client), is_v6);
+  stream->reading_token = gate.sending;
+  return stream;
+}
+
+}  // namespace
+
+Network::Network(Loop& loop, const NetworkPolicy& policy, const SandboxEvents& events, control::Ready& ready,
+                 const Fd& channel)
+    : gate_(std::make_shared<Gate>(loop, policy, events)),
+      channel_(std::make_shared<int>(channel.get())),
+      tickets_(std::make_shared<Tickets>(gate_)),
+      dns_socket_(std::make_shared<Fd>(std::move(ready.dns_datagrams))),
+      dns_watch_(loop, dns_socket_->get(), Watch::For::reading, [this] { read_dns_datagram(); }) {
+  dns_watch_.set_active(true);
+  listen(std::move(ready.tunnel_listener), [this](Fd client) {
+    if (const auto dialled = local_address(client).endpoint())
+      tickets_->redeem(dialled->address, adopt_client(*gate_, std::move(client)));
+  });
+  listen(std::move(ready.proxy_listener), [this](Fd client) {
+    spawn(gate_->loop, serve_proxy_client(gate_, adopt_client(*gate_, std::move(client))));
+  });
+  listen(std::move(ready.dns_listener), [this](Fd client) {
+    spawn(gate_->loop, serve_dns_stream(gate_, adopt_client(*gate_, std::move(client))));
+  });
+  for (const std::uint16_t port : policy.publish_ports) publish(port);
+}
+
+Network::~Network() {
+  gate_->events = {};  // Tasks that are still running must not call the owner.
+  gate_->set_hosts({}, true);
+}
+
+void Network::listen(Fd socket, std::function<void(Fd)> on_client) {
+  listeners_.push_back(std::make_unique<Listener>(gate_->loop, std::move(socket), std::move(on_client)));
+}
+
+void Network::publish(std::uint16_t port) {
+  for (const Address& loopback : {Address::from_v4(layout::kLocalhost), *Address::parse("::1")}) {
+    Fd socket = open_server_socket({loopback, port}, SOCK_STREAM);
+    if (socket) {
+      listen(std::move(socket), [this, port](Fd client) {
+        spawn(gate_->loop, serve_published(gate_, channel_, adopt_client(*gate_, std::move(client)), port));
+      });
+    } else if (loopback.is_v4() || errno == EADDRINUSE) {
+      const std::string reason = errno_text();
+      gate_->events.notice("network.publishPorts: " + Destination{Host(loopback), port}.text() +
+                           " is not published: " + reason);
+      return;
+    }
+  }
+}
+
+void Network::read_dns_datagram() {
+  std::array<char, 1500> packet;
+  SocketAddress sender;
+  sender.length = sizeof sender.storage;
+  const ssize_t size = recvfrom(dns_socket_->get(), packet.data(), packet.size(), 0,
+                                reinterpret_cast<sockaddr*>(&sender.storage), &sender.length);
+  if (size > 0)
+    spawn(gate_->loop,
+          serve_dns_datagram(gate_, dns_socket_, {packet.data(), static_cast<size_t>(size)}, sender));
+}
+
+void Network::on_connect(control::ConnectTcp question) {
+  tickets_->on_connect(std::move(question));
+}
+
+bool Network::is_sending() const {
+  return gate_->sending.use_count() > 1 || tickets_->any_open();
+}
+
+void Network::set_hosts(HostLists hosts, bool close_refused) {
+  gate_->set_hosts(std::move(hosts), close_refused);
+}
+
+}  // namespace cordon

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "sandbox/linux/control/messages.hpp"
+#include "sandbox/net/gate.hpp"
+#include "sandbox/net/listener.hpp"
+
+namespace cordon {
+
+class Tickets;
+
+/// Serves the sockets that init opened in the sandbox's network, and the ports that are published on the
+/// host.
+class Network {
+ public:
+  /// Takes the sockets out of `ready`. `channel` leads to init, and must outlive this object.
+  Network(Loop& loop, const NetworkPolicy& policy, const SandboxEvents& events, control::Ready& ready,
+          const Fd& channel);
+  Network(const Network&) = delete;
+  Network& operator=(const Network&) = delete;
+  ~Network();
+
+  void on_connect(control::ConnectTcp question);
+  /// Whether some connection from the sandbox has not been read to its end.
+  bool is_sending() const;
+  void set_hosts(HostLists hosts, bool close_refused);
+
+ private:
+  void listen(Fd socket, std::function<void(Fd)> on_client);
+  void publish(std::uint16_t port);
+  void read_dns_datagram();
+
+  GatePtr gate_;
+  /// Tasks may outlive this object, so they hold it weakly.
+  std::shared_ptr<int> channel_;
+  std::shared_ptr<Tickets> tickets_;
+  std::vector<std::unique_ptr<Listener>> listeners_;
+  std::shared_ptr<Fd> dns_socket_;
+  Watch dns_watch_;
+};
+
+}  // namespace cordon

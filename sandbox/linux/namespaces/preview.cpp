@@ -1,0 +1,102 @@
+#include <algorithm>
+
+#include "base/environment.hpp"
+#include "base/search_path.hpp"
+#include "sandbox/linux/namespaces/backend.hpp"
+#include "sandbox/net/gate.hpp"
+#include "sandbox/plan/mount_plan.hpp"
+#include "sandbox/policy/file_access.hpp"
+
+namespace cordon {
+namespace {
+
+/// The path as it reads at each symlink on the way, as the broker's resolver would record it.
+std::vector<std::string> aliases_of(const std::string& path, const Trace& trace) {
+  std::vector<std::string> aliases;
+  std::string current = normal_path(path);
+  for (const Symlink& symlink : trace.symlinks) {
+    if (!is_within(current, symlink.path)) current = symlink.path;
+    aliases.push_back(current);
+    current =
+        normal_path(join_path(parent_of(symlink.path), symlink.target) + current.substr(symlink.path.size()));
+  }
+  return aliases;
+}
+
+class NamespacesPreview : public Preview {
+ public:
+  NamespacesPreview(const Policy& policy, const Command& command)
+      : network_(policy.network),
+        features_(probe_kernel(policy.enable_weaker_nested_sandbox)),
+        survey_(survey_for(policy, command, features_)),
+        mounts_(MountPlanner(survey_, {}).plan()) {}
+
+  std::vector<std::string> notices() const override {
+    std::vector<std::string> notices = survey_.notices;
+    if (!features_.brokered())
+      notices.push_back("the broker cannot run here, because " + features_.why_no_broker);
+    return notices;
+  }
+
+  FileVerdicts check_path(const std::string& absolute_path) const override {
+    const Trace trace = trace_path(absolute_path);
+    const std::vector<std::string> aliases = aliases_of(absolute_path, trace);
+    FileAccess access{.act = FileAccess::Act::read,
+                      .path = trace.real,
+                      .type = trace.type == FileType::folder ? FileType::folder : FileType::other,
+                      .aliases = aliases};
+    const Verdict read = verdict_on(access, survey_.rules.allow_read, "no filesystem.denyRead rule applies");
+    if (const auto masked = verdict_of_mount(trace.real); masked && read.allowed)
+      return {trace.real, *masked, *masked};
+    access.act = FileAccess::Act::write;
+    return {trace.real, read, verdict_on(access, survey_.rules.allow_write, "a private folder")};
+  }
+
+  Verdict check_destination(const Destination& to) const override {
+    const auto refusal = cordon::check_destination(network_, to);
+    return refusal ? Verdict::from(*refusal) : Verdict{.allowed = true, .rule = {}};
+  }
+
+ private:
+  /// If the access is allowed, the reason is the first of `grants` that matches, or else `default_reason`.
+  Verdict verdict_on(const FileAccess& access, const std::vector<FileRule>& grants,
+                     const std::string& default_reason) const {
+    if (const auto refusal = check_access(survey_.rules, access)) return Verdict::from(*refusal);
+    const auto grant = std::ranges::find_if(grants, [&](const FileRule& rule) {
+      return rule.pattern.match(components_of(access.path)).has_value();
+    });
+    if (grant == grants.end()) return {.allowed = true, .rule = default_reason};
+    return {.allowed = true, .rule = grant->source.label(), .source = grant->source};
+  }
+
+  /// Nothing where the sandbox sees the host's file.
+  std::optional<Verdict> verdict_of_mount(const std::string& path) const {
+    const auto mount = std::find_if(mounts_.rbegin(), mounts_.rend(),
+                                    [&](const MountStep& step) { return is_within(path, step.path); });
+    using enum MountStep::Kind;
+    if (mount->kind == read_only || mount->kind == writable) return std::nullopt;
+    if (mount->kind == device) return Verdict{.allowed = true, .rule = "a standard device"};
+    return Verdict{.rule = "the sandbox has its own " + mount->path + ", and does not see the host's"};
+  }
+
+  NetworkPolicy network_;
+  KernelFeatures features_;
+  Survey survey_;
+  std::vector<MountStep> mounts_;
+};
+
+}  // namespace
+
+Survey survey_for(const Policy& policy, const Command& command, const KernelFeatures& features) {
+  SurveyOptions options{.programs = command.also_runs,
+                        .search_path = value_of(command.environment, "PATH", kDefaultSearchPath),
+                        .brokered = features.brokered()};
+  options.programs.push_back(command.arguments.front());
+  return survey_host(policy, options);
+}
+
+std::unique_ptr<Preview> NamespacesBackend::preview(const Policy& policy, const Command& command) const {
+  return std::make_unique<NamespacesPreview>(policy, command);
+}
+
+}  // namespace cordon

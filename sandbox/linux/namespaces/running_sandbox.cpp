@@ -1,0 +1,266 @@
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/error.hpp"
+#include "sandbox/linux/broker/handlers.hpp"
+#include "sandbox/linux/init/confinement.hpp"
+#include "sandbox/linux/kernel/namespaces.hpp"
+#include "sandbox/linux/namespaces/backend.hpp"
+#include "sandbox/linux/namespaces/host_requests.hpp"
+#include "sandbox/linux/namespaces/init_process.hpp"
+#include "sandbox/linux/namespaces/mount_keeper.hpp"
+#include "sandbox/linux/namespaces/network.hpp"
+#include "sandbox/linux/namespaces/surroundings.hpp"
+
+namespace cordon {
+namespace {
+
+using control::Phase;
+
+/// How long the exit event waits for tunnels to deliver what the command sent last.
+constexpr std::chrono::seconds kDrainTimeout{5};
+
+std::string terminal_of(const Command& command) {
+  std::array<char, 256> name{};
+  for (const int stream : command.stdio) {
+    if (command.keep_terminal && ttyname_r(stream, name.data(), name.size()) == 0) return name.data();
+  }
+  return {};
+}
+
+bool is_regular_file(int fd) {
+  struct stat status {};
+  return fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+KernelFeatures require_features(const Policy& policy) {
+  KernelFeatures features = probe_kernel(policy.enable_weaker_nested_sandbox);
+  if (!features.own_proc && (policy.limits.memory_mib || policy.limits.processes)) {
+    throw Error(
+        "limits.memoryMiB and limits.processes need a /proc of the sandbox's own, which cannot be mounted "
+        "here");
+  }
+  return features;
+}
+
+/// The gateway's side of one sandbox: it plans the launch, and then answers init's messages.
+class NamespacesSandbox : public RunningSandbox {
+ public:
+  // Init is started before the survey, so that it sets up its network meanwhile.
+  NamespacesSandbox(Loop& loop, const Policy& policy, const Command& command, SandboxEvents events)
+      : loop_(loop),
+        events_(std::move(events)),
+        network_policy_(policy.network),
+        search_depth_(static_cast<size_t>(policy.filesystem.search_depth)),
+        features_(require_features(policy)),
+        init_(command.stdio),
+        survey_(survey_for(policy, command, features_)),
+        planner_(survey_, {.terminal = terminal_of(command),
+                           .generated_files = resolver_files(),
+                           .own_proc = features_.own_proc,
+                           .pin_folders = !features_.brokered()}),
+        file_ids_at_launch_(MountKeeper::identify(survey_)),
+        host_sockets_(survey_.rules),
+        exit_timer_(loop) {
+    announce_weaknesses(policy, command);
+    send_launch(policy, command);
+    while (phase_ != Phase::running) {
+      auto message = control::receive<control::FromInit>(channel());
+      if (!message) init_.fail_to_start();
+      dispatch(std::move(*message));
+    }
+    watch_.emplace(loop, channel(), Watch::For::reading, [this] { read_messages(); }).set_active(true);
+  }
+
+  void signal_command(int signal) override { send_signal({control::Signal::Target::command, signal}); }
+
+  void signal_all(int signal) override {
+    // This one must work even if init no longer obeys.
+    signal == SIGKILL ? init_.kill() : send_signal({control::Signal::Target::all, signal});
+  }
+
+  void deliver_violations() override { read_messages(); }
+
+  void set_hosts(HostLists hosts, bool close_refused) override {
+    network_->set_hosts(std::move(hosts), close_refused);
+  }
+
+ private:
+  int channel() const { return init_.channel().get(); }
+  void send_signal(const control::Signal& signal) const { control::send<control::ToInit>(channel(), signal); }
+
+  void announce_weaknesses(const Policy& policy, const Command& command) const {
+    for (const std::string& notice : survey_.notices) events_.notice(notice);
+    if (policy.allow_nested_user_namespaces)
+      events_.notice("allowNestedUserNamespaces is on: the command reaches more of the kernel");
+    if (policy.sockets.allow_all)
+      events_.notice(
+          "network.allowAllUnixSockets is on: a host socket such as Docker's leads out of the sandbox");
+    const ParentProxy& parent = policy.network.parent_proxy;
+    if (!policy.network.denied_addresses.empty() && (parent.for_http || parent.for_tunnels)) {
+      events_.notice(
+          "network.deniedResolvedAddresses does not hold for names that the parent proxy resolves");
+    }
+    if (features_.brokered()) return;
+    events_.notice("running without the broker, because " + features_.why_no_broker +
+                   ". Protected names and denyWrite rules hold only for paths that exist now; " +
+                   (policy.sockets.allow_all ? "" : "all Unix sockets are refused; ") +
+                   "only programs that use proxy variables reach the network; file and syscall refusals are "
+                   "not reported");
+    if (features_.landlock_abi < 2) events_.notice("without Landlock, the host's FIFOs can be written");
+    if (std::any_of(command.stdio.begin(), command.stdio.end(), is_regular_file))
+      events_.notice("without the broker, a file that is a standard stream is not held by the write rules");
+  }
+
+  std::string usable_lock_file(const FilesystemPolicy& files) const {
+    if (!features_.brokered() || files.allow_write.empty() || files.turn_file.empty()) return {};
+    const Fd file = RenameLock::open_file(files.turn_file);
+    if (file && (flock(file.get(), LOCK_SH | LOCK_NB) == 0 || errno == EWOULDBLOCK)) return files.turn_file;
+    const std::string reason = errno_text();
+    events_.notice("cannot lock " + files.turn_file + ": " + reason +
+                   ". Protected names are not safe from two servers that write to the same folder together");
+    return {};
+  }
+
+  void send_launch(const Policy& policy, const Command& command) {
+    const bool brokered = features_.brokered();
+    const control::Launch launch{
+        .rules = survey_.rules,
+        .writable_roots = survey_.writable_roots,
+        .mounts = planner_.plan(),
+        .working_directory = survey_.working_directory,
+        .landlock_abi = features_.landlock_abi,
+        .architecture = native_architecture(),
+        .options = {.brokered = brokered,
+                    .observe_reads = !policy.filesystem.deny_read.empty() || policy.limits.open_files,
+                    .allow_all_unix_sockets = policy.sockets.allow_all,
+                    .allow_nested_user_namespaces = policy.allow_nested_user_namespaces,
+                    .shares_process_group = command.keep_terminal,
+                    .limits = policy.limits},
+        .arguments = command.arguments,
+        .environment = sandbox_environment(command.environment, survey_.temp_folder,
+                                           policy.network.proxy_variables, !brokered),
+        .rename_lock_file = usable_lock_file(policy.filesystem),
+    };
+    control::send_launch(channel(), launch);
+
+    // Init cannot start the command before it has the filters, so a callback that throws still stops the
+    // launch.
+    events_.debug("Landlock ABI " + std::to_string(features_.landlock_abi) + ", " +
+                  std::to_string(launch.mounts.size()) + " mounts");
+    for (const MountStep& step : launch.mounts)
+      events_.debug("mount " + std::string(name_of(step.kind)) + " " + step.path);
+    const auto observed = brokered ? observed_syscalls(launch.options) : std::vector<SyscallMatch>();
+    control::send_filters(channel(), {.for_command = build_command_filter(launch.options, observed),
+                                      .for_init = build_allow_list(init_syscalls())});
+  }
+
+  void read_messages() {
+    // More than the socket can queue, so all that was waiting is read. Bounded, so a flood cannot stall the
+    // loop.
+    constexpr int kBatch = 1024;
+    try {
+      for (int count = 0; count < kBatch && watch_; ++count) {
+        control::Packet packet = control::receive_packet(channel(), control::Wait::no);
+        if (packet.status == control::Packet::Status::try_again) return;
+        if (packet.status == control::Packet::Status::closed) return finish();
+        dispatch(packet.decode<control::FromInit>());
+      }
+    } catch (const control::ProtocolError& error) {
+      events_.notice(std::string("the sandbox was ended, because its init sent an ") + error.what());
+      finish();
+    }
+  }
+
+  void dispatch(control::FromInit message) {
+    const Phase before = std::exchange(phase_, control::next_phase(phase_, message));
+    if (const auto* failed = std::get_if<control::Failed>(&message); failed && before != Phase::running)
+      throw failed->lacks_namespaces ? with_namespace_advice(failed->reason)
+                                     : Error(failed->reason, failed->exit_status);
+    std::visit([this](auto& alternative) { handle(std::move(alternative)); }, message);
+  }
+
+  void handle(control::Ready ready) {
+    network_.emplace(loop_, network_policy_, events_, ready, init_.channel());
+    keeper_.emplace(loop_, survey_, planner_, search_depth_, std::move(ready.user_namespace),
+                    std::move(ready.mount_namespace), file_ids_at_launch_, events_);
+  }
+
+  void handle(control::Started /*started*/) {}
+  void handle(const control::Failed& failed) {
+    events_.notice("the sandbox's init failed: " + failed.reason);
+  }
+  void handle(control::Exited exited) { wait_status_ = exited.wait_status; }
+  void handle(const Violation& violation) { events_.violation(violation); }
+  void handle(control::ConnectTcp request) { network_->on_connect(std::move(request)); }
+  void handle(control::ConnectHostSocket request) { host_sockets_.connect(std::move(request)); }
+
+  void handle(const control::RenameOnHost& request) {
+    control::reply_to(request, {rename_on_host(survey_, request)});
+  }
+
+  void handle(const control::MountReopenedPath& request) {
+    keeper_->reconcile(request.path);
+    control::reply_to(request, {});
+  }
+
+  void handle(const control::HiddenPathOpened& opened) {
+    if (type_at(opened.path) == FileType::missing) return control::reply_to(opened, {ENOENT});
+    events_.violation({ViolationKind::file_read, opened.operation, opened.path, opened.rule, Grant::read});
+    keeper_->reconcile(opened.path);
+    control::reply_to(opened, {});
+  }
+
+  void finish() {
+    watch_.reset();
+    keeper_.reset();
+    init_.kill_and_wait();
+    // The event comes from the loop, and not from `deliver_violations`, whose caller is in the middle of a
+    // message.
+    const auto timeout = WIFEXITED(wait_status_) ? kDrainTimeout : std::chrono::seconds(0);
+    exit_timer_.start(
+        {}, [this, deadline = std::chrono::steady_clock::now() + timeout] { announce_exit(deadline); });
+  }
+
+  /// Outside a sandbox, the kernel would still deliver what a program wrote to a socket just before it
+  /// exited.
+  void announce_exit(std::chrono::steady_clock::time_point deadline) {
+    if (network_->is_sending() && std::chrono::steady_clock::now() < deadline) {
+      exit_timer_.start(std::chrono::milliseconds(1), [this, deadline] { announce_exit(deadline); });
+    } else {
+      events_.exit(wait_status_);
+    }
+  }
+
+  Loop& loop_;
+  SandboxEvents events_;
+  NetworkPolicy network_policy_;
+  size_t search_depth_;
+  KernelFeatures features_;
+  InitProcess init_;
+  Survey survey_;
+  MountPlanner planner_;
+  MountKeeper::Identities file_ids_at_launch_;
+  HostSocketConnector host_sockets_;
+  Phase phase_ = Phase::setting_up;
+  // These two exist from Ready on, which `next_phase` requires before any request.
+  std::optional<Network> network_;
+  std::optional<MountKeeper> keeper_;
+  std::optional<Watch> watch_;
+  Timer exit_timer_;
+  /// The status if init is killed before it can report one.
+  int wait_status_ = SIGKILL;
+};
+
+}  // namespace
+
+std::unique_ptr<RunningSandbox> NamespacesBackend::start(Loop& loop, const Policy& policy,
+                                                         const Command& command, SandboxEvents events) const {
+  return std::make_unique<NamespacesSandbox>(loop, policy, command, std::move(events));
+}
+
+}  // namespace cordon

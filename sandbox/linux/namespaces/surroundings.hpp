@@ -1,0 +1,20 @@
+#pragma once
+
+// The variables and /etc files that point the command at the sandbox's own proxy, DNS server and TMPDIR.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/environment.hpp"
+
+namespace cordon {
+
+/// `environment` as NAME=value, without the host's proxy settings and with the sandbox's own.
+std::vector<std::string> sandbox_environment(Environment environment, const std::string& temp_folder,
+                                             bool proxy_variables, bool proxy_is_only_way);
+
+/// The resolver's files, by path.
+std::map<std::string, std::string> resolver_files();
+
+}  // namespace cordon

@@ -1,0 +1,10 @@
+#include "sandbox/linux/namespaces/backend.hpp"
+
+namespace cordon {
+
+const Backend& select_backend() {
+  static const NamespacesBackend namespaces;
+  return namespaces;
+}
+
+}  // namespace cordon

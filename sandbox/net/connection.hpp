@@ -1,0 +1,29 @@
+// The one path from a request for a connection to its destination, for plain `connect`, HTTP and SOCKS alike.
+#pragma once
+
+#include "sandbox/net/async.hpp"
+#include "sandbox/net/gate.hpp"
+
+namespace cordon {
+
+/// A client that has asked for a connection. Its subclasses know only how to talk to that client.
+class ConnectionRequest {
+ public:
+  /// `to` may be a fake address.
+  ConnectionRequest(Destination to, Route route) : to(std::move(to)), route(route) {}
+  virtual ~ConnectionRequest() = default;
+
+  /// Called before a step that may be slow: asking the user, or dialling another machine.
+  virtual Task<> before_waiting() { co_return; }
+  /// Tells the client that it is connected, and carries its bytes to the end.
+  virtual Task<> accept(GatePtr gate, StreamPtr outside) = 0;
+  virtual Task<> reject(GatePtr gate, NetworkFailure failure) = 0;
+
+  Destination to;
+  const Route route;
+};
+
+/// Checks the destination, asks the owner where the policy wants that, dials, and accepts or rejects.
+Task<> serve_connection(GatePtr gate, std::shared_ptr<ConnectionRequest> request);
+
+}  // namespace cordon

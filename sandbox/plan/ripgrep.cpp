@@ -1,0 +1,180 @@
+#include "sandbox/plan/ripgrep.hpp"
+
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/single_threaded.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/path.hpp"
+#include "base/search_path.hpp"
+#include "base/signals.hpp"
+#include "base/text.hpp"
+#include "base/trace.hpp"
+
+namespace cordon {
+namespace {
+
+std::string find_ripgrep(const std::string& search_path, const WritableFolders& writable) {
+  for (const std::string_view folder : split(search_path, ":")) {
+    if (!folder.starts_with('/')) continue;
+    const std::string candidate = join_path(folder, "rg");
+    if (!is_executable_file(candidate)) continue;
+    const Trace trace = trace_path(candidate);
+    // A server that may write to /usr can replace any of the user's programs anyway.
+    if (!writable.could_have_written(trace) || is_within(trace.real, "/usr")) return trace.real;
+  }
+  throw Error(
+      "ripgrep (rg) is needed to find the files to protect, and is not on PATH outside the writable folders. "
+      "Install it: sudo apt install ripgrep (or dnf, pacman, brew)");
+}
+
+/// Whether ripgrep's globs read `text` as ours do.
+bool is_portable(std::string_view text, std::string_view also) {
+  return std::all_of(text.begin(), text.end(), [&](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '.' || c == '_' || c == '-' ||
+           also.find(c) != std::string_view::npos;
+  });
+}
+
+std::vector<SearchRoot> merged(const std::vector<SearchRoot>& roots) {
+  std::vector<std::string> paths;
+  paths.reserve(roots.size());
+  for (const SearchRoot& root : roots) paths.push_back(root.path);
+  std::vector<SearchRoot> result;
+  for (const std::string& path : outermost(paths)) {
+    SearchRoot outer{path, 0};
+    for (const SearchRoot& inner : roots) {
+      if (!outer.depth || !is_within(inner.path, path)) continue;
+      const size_t offset = components_of(inner.path).size() - components_of(path).size();
+      outer.depth = inner.depth ? std::optional(std::max(*outer.depth, offset + *inner.depth)) : std::nullopt;
+    }
+    result.push_back(outer);
+  }
+  return result;
+}
+
+std::vector<std::string> arguments_for(const RipgrepQuery& query) {
+  const std::vector<SearchRoot> roots = merged(query.roots);
+  std::vector<std::string> arguments{"rg",          "--files",     "--null",       "--hidden",
+                                     "--no-ignore", "--no-config", "--no-messages"};
+  if (query.is_small) arguments.emplace_back("--threads=1");
+  const auto portable = [](const std::string& name) {
+    return is_portable(name, "*") && !contains(name, "**") ? name : "*";
+  };
+  std::set<std::string> globs;
+  for (const std::string& name : query.file_names) globs.insert(portable(name));
+  for (const std::string& name : query.folder_names) globs.insert("**/" + portable(name) + "/**");
+  if (globs.contains("*")) globs.clear();
+  for (const std::string& glob : globs) arguments.push_back("--glob=" + glob);
+  arguments.insert(arguments.end(), {"--glob=!/proc/", "--glob=!/sys/"});
+  std::optional<size_t> deepest = 0;
+  for (const SearchRoot& root : roots) {
+    deepest = deepest && root.depth ? std::optional(std::max(*deepest, *root.depth)) : std::nullopt;
+  }
+  if (deepest) arguments.push_back("--max-depth=" + std::to_string(*deepest));
+  for (const SearchRoot& root : roots) {
+    // --max-depth holds for all roots alike, so the shallower ones are cut off by a glob.
+    if (root.depth == deepest || !root.depth || root.path == "/" || !is_portable(root.path, "/")) continue;
+    std::string cut = "--glob=!" + root.path + "/";
+    for (size_t level = 0; level < *root.depth; ++level) cut += "*/";
+    arguments.push_back(cut);
+  }
+  arguments.emplace_back("--");
+  for (const SearchRoot& root : roots) arguments.push_back(root.path);
+  return arguments;
+}
+
+/// Whether the program could have the kernel, a handler or another thread reap a child before we do.
+bool may_lose_exit_status() {
+  struct sigaction action {};
+  sigaction(SIGCHLD, nullptr, &action);
+  return __libc_single_threaded == 0 || action.sa_handler != SIG_DFL || (action.sa_flags & SA_NOCLDWAIT) != 0;
+}
+
+/// The child may only make system calls, and dies with the calling thread. Up to an exec it has no exit
+/// signal, so that only a wait with __WALL reaps it.
+pid_t fork_tied_child() {
+  const pid_t parent = getpid();
+  const auto child = static_cast<pid_t>(syscall(SYS_clone, 0, 0, 0, 0, 0));
+  if (child == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)) _exit(kStatusOwnFailure);
+  return child;
+}
+
+/// Returns in a grandchild, whose exit status the caller waits for and exits with. Since the caller never
+/// execs, the embedding program cannot reap it by accident.
+void fork_and_relay_status() {
+  signal(SIGCHLD, SIG_DFL);
+  const pid_t child = fork_tied_child();
+  if (child == 0) return;
+  close_range(0, ~0U, 0);
+  int status = -1;
+  if (child > 0) waitpid(child, &status, __WALL);
+  _exit(WIFEXITED(status) ? WEXITSTATUS(status) : kStatusOwnFailure);
+}
+
+}  // namespace
+
+Ripgrep::Ripgrep(const RipgrepQuery& query, const std::string& search_path, const WritableFolders& writable) {
+  if (query.roots.empty()) return;
+  const std::string program = find_ripgrep(search_path, writable);
+  const std::vector<std::string> arguments = arguments_for(query);
+  const std::vector<char*> argv = c_strings(arguments);
+  const std::vector<char*> no_environment{nullptr};
+  // Files, not pipes: ripgrep never has to wait for a reader.
+  output_ = Fd(check(memfd_create("scan", MFD_CLOEXEC), "make a buffer for ripgrep"));
+  errors_ = Fd(check(memfd_create("scan-errors", MFD_CLOEXEC), "make a buffer for ripgrep"));
+  const BlockedSignals blocked;
+  const bool needs_relay = may_lose_exit_status();
+  pid_ = check(fork_tied_child(), "start ripgrep");
+  if (pid_ != 0) return;
+  if (needs_relay) fork_and_relay_status();
+  // In a program without standard streams, these two may have their numbers.
+  const int output = fcntl(output_.get(), F_DUPFD, 3);
+  const int errors = fcntl(errors_.get(), F_DUPFD, 3);
+  if (chdir("/") == 0 && dup2(output, STDOUT_FILENO) >= 0 && dup2(errors, STDERR_FILENO) >= 0) {
+    close_range(3, ~0U, 0);
+    execve(program.c_str(), argv.data(), no_environment.data());
+  }
+  _exit(kStatusNotFound);
+}
+
+Ripgrep::~Ripgrep() {
+  if (pid_ < 0) return;
+  kill(pid_, SIGKILL);
+  reap();
+}
+
+int Ripgrep::reap() {
+  int status = -1;
+  while (waitpid(pid_, &status, __WALL) < 0 && errno == EINTR) {
+  }
+  pid_ = -1;
+  return status;
+}
+
+std::vector<std::string> Ripgrep::finish() {
+  if (pid_ < 0) return {};
+  const int status = reap();
+  const auto contents = [](const Fd& file) {
+    check(lseek(file.get(), 0, SEEK_SET), "read ripgrep's output");
+    auto bytes = read_all(file.get());
+    if (!bytes) throw Error("cannot read ripgrep's output: " + errno_text());
+    return *bytes;
+  };
+  // 1 means no match. 2 with no message means a folder that the user cannot list.
+  const std::string error_text = contents(errors_);
+  if (!WIFEXITED(status) || WEXITSTATUS(status) > 2 || (WEXITSTATUS(status) == 2 && !error_text.empty())) {
+    throw Error("ripgrep failed while looking for the files to protect: " + std::string(trim(error_text)));
+  }
+  const std::string output = contents(output_);
+  const auto paths = split(output, std::string_view("\0", 1));
+  return {paths.begin(), paths.end()};
+}
+
+}  // namespace cordon

@@ -1,0 +1,49 @@
+#pragma once
+
+// Lists the files with certain names under some folders, by running ripgrep.
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+#include "sandbox/plan/writable_folders.hpp"
+
+namespace cordon {
+
+struct SearchRoot {
+  std::string path;
+  /// Levels to descend; nothing for all of them.
+  std::optional<size_t> depth;
+};
+
+struct RipgrepQuery {
+  std::vector<SearchRoot> roots;
+  /// The names of the files to look for, and of folders whose files to look for. More may be found.
+  std::vector<std::string> file_names;
+  std::vector<std::string> folder_names = {};
+  /// In a small tree, starting and ending threads takes longer than the search.
+  bool is_small = false;
+};
+
+/// One run of ripgrep, which works in the background from construction on.
+class Ripgrep {
+ public:
+  /// ripgrep runs unconfined, so it is never taken from one of the `writable` folders.
+  Ripgrep(const RipgrepQuery& query, const std::string& search_path, const WritableFolders& writable);
+  Ripgrep(const Ripgrep&) = delete;
+  Ripgrep& operator=(const Ripgrep&) = delete;
+  ~Ripgrep();
+
+  std::vector<std::string> finish();
+
+ private:
+  int reap();
+
+  pid_t pid_ = -1;
+  Fd output_;
+  Fd errors_;
+};
+
+}  // namespace cordon

@@ -1,0 +1,152 @@
+#include "sandbox/policy/file_access.hpp"
+
+#include <algorithm>
+
+#include "sandbox/policy/repositories.hpp"
+
+namespace cordon {
+namespace {
+
+using Act = FileAccess::Act;
+
+std::optional<Refusal> check_read(const FileRules& rules, const FileAccess& access) {
+  if (rules.deny_read.empty() || !access.path.starts_with('/')) return std::nullopt;
+  if (const auto hidden = rules.hidden_by(components_of(access.path)))
+    return Refusal::by(hidden->rule->source, Grant::read);
+  for (const std::string& alias : access.aliases) {
+    const auto hidden = rules.hidden_by(components_of(alias));
+    if (hidden && !is_within_any(alias, rules.passable_symlinks))
+      return Refusal::by(hidden->rule->source, Grant::read);
+  }
+  return std::nullopt;
+}
+
+/// For acts other than reading, which a read grant alone would not allow.
+std::optional<Refusal> check_not_hidden(const FileRules& rules, const FileAccess& access) {
+  auto refusal = check_read(rules, access);
+  if (refusal) refusal->grant = Grant::none;
+  return refusal;
+}
+
+std::optional<Refusal> check_connect(const FileRules& rules, const FileAccess& access) {
+  if (auto hidden = check_not_hidden(rules, access)) return hidden;
+  if (rules.allows_socket(access.path)) return std::nullopt;
+  return Refusal{"not in network.allowUnixSockets", Grant::socket};
+}
+
+std::optional<Refusal> check_private_write(const FileRules& rules, const Components& path) {
+  if (const auto hidden = rules.hidden_by(path)) return Refusal::by(hidden->rule->source);
+  // A rule for the private folder itself, or for one above it, means the host's folder of that name.
+  const auto denied = FileRules::deepest(rules.deny_write, path);
+  if (denied && is_within_any(parent_of(path_of(path, denied->depth)), rules.private_folders))
+    return Refusal::by(denied->rule->source);
+  return std::nullopt;
+}
+
+const FileRule* passing_through(const std::vector<FileRule>& rules, const Components& path) {
+  const auto found = std::find_if(rules.begin(), rules.end(),
+                                  [&](const auto& rule) { return rule.pattern.passes_through(path); });
+  return found == rules.end() ? nullptr : &*found;
+}
+
+/// A symlink in the middle of a rule's path would make the rule apply to some other place.
+std::optional<Refusal> check_symlink(const FileRules& rules, const Components& path) {
+  const FileRule* rule = passing_through(rules.deny_write, path);
+  if (rule == nullptr) rule = passing_through(rules.deny_read, path);
+  if (rule == nullptr) rule = passing_through(rules.pinned_symlinks, path);
+  if (rule == nullptr && !FileRules::deepest(rules.allow_protected, path))
+    rule = passing_through(rules.protect, path);
+  // On the way to a grant, the next launch would follow it and grant its target.
+  for (const auto* grants : {&rules.allow_write, &rules.allow_read, &rules.allow_socket}) {
+    for (const FileRule& grant : *grants) {
+      if (rule == nullptr && is_within(grant.pattern.base(), path_of(path, path.size()))) rule = &grant;
+    }
+  }
+  if (rule == nullptr) return std::nullopt;
+  return Refusal{.rule = "a link here would redirect " + rule->source.label(), .source = rule->source};
+}
+
+/// Programs save a file by renaming a new one over it, which a grant of that one file does not allow.
+Refusal ungranted_write(const FileRules& rules, std::string_view path, const TypeLookup& type_of) {
+  const bool beside_granted_file =
+      std::any_of(rules.allow_write.begin(), rules.allow_write.end(), [&](const FileRule& grant) {
+        return grant.pattern.is_literal() && parent_of(grant.pattern.base()) == parent_of(path) &&
+               type_of(grant.pattern.base()) == FileType::other;
+      });
+  if (!beside_granted_file) return {"not in filesystem.allowWrite", Grant::write};
+  return {"filesystem.allowWrite grants a single file here; to save it by rename, grant its folder",
+          Grant::write_folder};
+}
+
+std::optional<Refusal> check_real_path(const FileRules& rules, const FileAccess& access,
+                                       const TypeLookup& type_of) {
+  if (is_within_any(access.path, rules.kept_folders)) return std::nullopt;
+  const Components path = components_of(access.path);
+  if (const auto locked = rules.locked_by(path, access.type)) return Refusal::by(locked->rule->source);
+  if (const auto hidden = rules.hidden_by(path)) {
+    return Refusal::by(hidden->rule->source,
+                       hidden->depth == path.size() ? Grant::read_and_write : Grant::read_and_write_folder);
+  }
+  if (!FileRules::deepest(rules.allow_write, path)) return ungranted_write(rules, access.path, type_of);
+  return access.type == FileType::symlink ? check_symlink(rules, path) : std::nullopt;
+}
+
+std::optional<Refusal> check_aliases(const FileRules& rules, const FileAccess& access) {
+  for (const std::string& alias : access.aliases) {
+    const Components path = components_of(alias);
+    const auto locked = rules.locked_by(path, FileType::folder);
+    // A symlink in a denied folder may lead to a granted one. One that has the denied name itself may not.
+    if (locked && (locked->depth == path.size() || !locked->rule->pattern.is_literal()))
+      return Refusal::by(locked->rule->source);
+  }
+  return std::nullopt;
+}
+
+std::optional<Refusal> check_write(const FileRules& rules, const FileAccess& access,
+                                   const TypeLookup& type_of) {
+  if (access.in_private_folder) return check_private_write(rules, components_of(access.path));
+  auto refusal = check_real_path(rules, access, type_of);
+  // A refusal that no grant would lift comes first, so that the user is not offered a useless remedy.
+  if (refusal && refusal->grant == Grant::none) return refusal;
+  if (auto locked = check_aliases(rules, access)) return locked;
+  if (refusal) return refusal;
+  if (auto hidden = check_not_hidden(rules, access)) return hidden;
+  if (is_within_any(access.path, rules.kept_folders)) return std::nullopt;
+  return check_repository_change(rules, access.path, type_of);
+}
+
+/// Whether a new folder at `path` could come to hold something that is granted.
+bool leads_to_grant(const FileRules& rules, std::string_view path) {
+  const Components components = components_of(path);
+  return std::any_of(rules.allow_write.begin(), rules.allow_write.end(), [&](const FileRule& grant) {
+    const PathPattern& pattern = grant.pattern;
+    return pattern.passes_through(components) || (!pattern.reach() && is_within(path, pattern.base()));
+  });
+}
+
+}  // namespace
+
+std::optional<Refusal> check_access(const FileRules& rules, const FileAccess& access,
+                                    const TypeLookup& type_of) {
+  switch (access.act) {
+    case Act::read:
+      return check_read(rules, access);
+    case Act::connect:
+      return check_connect(rules, access);
+    case Act::move_with_folder:
+      return check_real_path(rules, access, type_of);
+    case Act::make_folder:
+    case Act::write:
+      break;
+  }
+  auto refusal = check_write(rules, access, type_of);
+  const bool is_step_to_grant = refusal && access.act == Act::make_folder && refusal->lacks_write_grant() &&
+                                leads_to_grant(rules, access.path);
+  return is_step_to_grant ? std::nullopt : std::move(refusal);
+}
+
+std::optional<Refusal> check_access(const FileRules& rules, const FileAccess& access) {
+  return check_access(rules, access, [](const std::string& path) { return type_at(path); });
+}
+
+}  // namespace cordon

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cordon/events.hpp"
+
+namespace cordon {
+
+/// Where a rule comes from. Code decides by `kind`; the label is only for people.
+struct RuleSource {
+  enum class Kind {
+    // The lists of a Policy.
+    deny_read,
+    allow_read,
+    allow_write,
+    deny_write,
+    allow_protected,
+    allow_socket,
+    deny_host,
+    // Rules that Cordon adds.
+    protected_name,
+    own_file,
+    unsearchable_folder,
+    private_folder,
+    provided_by_sandbox,
+    installation,
+  };
+  Kind kind = Kind::deny_read;
+  /// The list's entry as it was written, or the protected name.
+  std::string entry = {};
+
+  /// As in "filesystem.denyRead: ~/.ssh".
+  std::string label() const;
+};
+
+/// Why something is not allowed.
+struct Refusal {
+  /// The `rule` of the violation.
+  std::string rule;
+  Grant grant = Grant::none;
+  /// Nothing when the cause is a missing grant, or a check that belongs to no rule.
+  std::optional<RuleSource> source = {};
+
+  static Refusal by(const RuleSource& source, Grant grant = Grant::none) {
+    return {.rule = source.label(), .grant = grant, .source = source};
+  }
+  /// Whether a write is refused only because no `allow_write` entry covers it.
+  bool lacks_write_grant() const { return grant == Grant::write || grant == Grant::write_folder; }
+};
+
+}  // namespace cordon
