@@ -127,7 +127,7 @@ void check_spelling(std::string_view text, const Host& host) {
 }
 
 void check_pattern(const HostPattern& pattern, const Destination& to) {
-  require(refuse_host({{HostPattern::parse("*"), pattern}, {pattern}}, to).has_value() == pattern.matches(to),
+  require(check_host({{HostPattern::parse("*"), pattern}, {pattern}}, to).has_value() == pattern.matches(to),
           "a denial wins, and goes no further than its pattern");
   std::string_view text = pattern.text();
   if (pattern.has_port()) text = text.substr(0, text.rfind(':'));
@@ -147,7 +147,7 @@ void check_address(const Address& address) {
   NetworkPolicy policy;
   policy.hosts.allowed = {HostPattern::parse("*")};
   const auto is_refused = [&](const Address& resolved) {
-    return refuse_address(policy, {Host(Address::from_v4(0xcb007101)), 443}, resolved, {}).has_value();
+    return check_address(policy, {Host(Address::from_v4(0xcb007101)), 443}, resolved, {}).has_value();
   };
   const bool refused = is_refused(address);
   require(refused || !(address.is_loopback() || address.is_unspecified()), "loopback is guarded");

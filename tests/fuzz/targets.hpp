@@ -20,6 +20,9 @@ Check check_glob;
 Check check_profile;
 Check check_wrap;
 Check check_registry;
+Check check_resolver;
+Check check_access_decision;
+Check check_control;
 
 struct Target {
   /// Also the name of its folder under corpus/.
@@ -37,6 +40,9 @@ inline constexpr auto kTargets = std::to_array<Target>({
     {"profile", check_profile},
     {"wrap", check_wrap},
     {"registry", check_registry},
+    {"resolver", check_resolver},
+    {"access", check_access_decision},
+    {"control", check_control},
 });
 
 inline void require(bool holds, std::string_view promise, std::string_view detail = {}) {

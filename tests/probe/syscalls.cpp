@@ -115,6 +115,7 @@ std::string run_without(const Arguments& arguments) {
     unsigned value = 0;
   };
   constexpr unsigned kWaitKillable = 1U << 5;
+  constexpr unsigned kMemfdExec = 0x10;
   const std::map<std::string, Loss> losses{
       {"landlock", {SYS_landlock_create_ruleset, ENOSYS}},
       {"listener", {SYS_reboot, ENOSYS}},
@@ -122,6 +123,7 @@ std::string run_without(const Arguments& arguments) {
       {"pidfd_getfd", {SYS_pidfd_getfd, EPERM}},
       {"process_vm_readv", {SYS_process_vm_readv, EPERM}},
       {"mount_setattr", {SYS_mount_setattr, ENOSYS}},
+      {"executable-memfd", {SYS_memfd_create, EACCES, 1, kMemfdExec, kMemfdExec}},
       {"user-namespaces", {SYS_clone, EPERM, 0, CLONE_NEWUSER, CLONE_NEWUSER}},
       {"id-maps", {SYS_openat, EACCES, 2, UINT32_MAX, O_WRONLY | O_CLOEXEC}},
       {"CAP_NET_ADMIN", {SYS_ioctl, EPERM, 1, UINT32_MAX, SIOCSIFFLAGS}},

@@ -1,0 +1,66 @@
+// Requests that only a broker which has been taken over would send.
+
+#include "sandbox/linux/namespaces/host_requests.hpp"
+
+#include <gtest/gtest.h>
+
+#include "../fuzz/resolver_rig.hpp"
+#include "sandbox/net/sockets.hpp"
+
+namespace cordon {
+namespace {
+
+class HostRequests : public testing::Test, protected ResolverRig {
+ protected:
+  HostRequests() {
+    survey.writable_roots = {root + "/d"};
+    survey.rules.allow_write = {{PathPattern(root + "/d"), {}}};
+    survey.rules.protect = {{PathPattern("/", "**/.git/config"), {}}, {PathPattern("/", "**/.bashrc"), {}}};
+    survey.rules.allow_socket = {{PathPattern(root + "/d"), {}}};
+  }
+
+  int rename(const std::string& from, const std::string& to) const {
+    return rename_on_host(survey, {.from = join_path(root, from), .to = join_path(root, to)});
+  }
+
+  Fd listen_at(const std::string& name) const {
+    Fd listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    const SocketAddress address = SocketAddress::of_path(magic_path(folder) + "/" + name);
+    EXPECT_EQ(bind(listener.get(), address.get(), address.length), 0);
+    listen(listener.get(), 1);
+    return listener;
+  }
+
+  int connect_to(const std::string& name) const {
+    auto [answers, reply_channel] = control::make_channel();
+    HostSocketConnector(survey.rules)
+        .connect({join_path(root, name), Fd(socket(AF_UNIX, SOCK_STREAM, 0)), std::move(reply_channel)});
+    return control::receive<control::Result>(answers.get())->error;
+  }
+
+  Survey survey;
+};
+
+TEST_F(HostRequests, ARenameStaysWithinTheGrants) {
+  add_symlink("d/up", "..");
+  EXPECT_EQ(rename("d/f", "new"), EXDEV);
+  EXPECT_EQ(rename("f", "d/new"), EXDEV);
+  EXPECT_EQ(rename("d/f", "d/up/new"), EXDEV);
+  EXPECT_EQ(rename("d/f", "d/.bashrc"), EXDEV);
+  EXPECT_EQ(rename("d/up", "d/.git"), EXDEV);
+  EXPECT_EQ(rename("d/f", "d/d/new"), 0);
+  EXPECT_EQ(type_at(root + "/d/d/new"), FileType::other);
+}
+
+TEST_F(HostRequests, OnlyAnAllowedSocketIsConnected) {
+  const std::array listeners{listen_at("other.sock"), listen_at("d/allowed.sock")};
+  add_symlink("d/alias.sock", "../other.sock");
+  add_symlink("d/up", "..");
+  EXPECT_EQ(connect_to("other.sock"), EPERM);
+  EXPECT_EQ(connect_to("d/alias.sock"), ELOOP);
+  EXPECT_EQ(connect_to("d/up/other.sock"), ELOOP);
+  EXPECT_EQ(connect_to("d/allowed.sock"), 0);
+}
+
+}  // namespace
+}  // namespace cordon
