@@ -45,11 +45,34 @@ for (const block of blocks) {
 
 const missingIn = (page, words) => words.filter((word) => !new RegExp(`[\` []${word.replace(/[$.{}]/g, '\\$&')}(?![\\w-])`).test(read(page)));
 
+const isIdle = ([key, { description = '' }]) => /no effect|that Cordon lacks/i.test(description) || key.endsWith('default');
+
 test('every key is in docs/profiles.md, or in docs/srt.md if it does nothing here', () => {
-  const isIdle = ([key, { description = '' }]) => /no effect|that Cordon lacks/i.test(description) || key.endsWith('default');
   const keys = schemaKeys().filter(([, member]) => !member.properties);
   assert.deepEqual(missingIn('docs/profiles.md', keys.filter((key) => !isIdle(key)).map(([key]) => key)), []);
   assert.deepEqual(missingIn('docs/srt.md', keys.filter(isIdle).map(([key]) => key)), []);
+});
+
+/** A key's schema in the words of the "Value" column. */
+function valueText(member) {
+  const range = ({ minimum, maximum }) => (minimum === maximum ? `${minimum}` : `${minimum} to ${maximum}`);
+  const plural = (item) => {
+    if (item.$ref) return 'paths';
+    return { integer: range(item), string: 'strings', array: item.items && `lists of ${plural(item.items)}` }[item.type];
+  };
+  if (member.enum) return member.enum.map((word) => `\`${word}\``).join(', ');
+  if (Array.isArray(member.type)) return `String or list of ${plural(member.items)}`;
+  if (member.type === 'array') return `List of ${plural(member.items)}`;
+  if (member.type === 'object') return `Object of ${plural(member.additionalProperties)}`;
+  return { boolean: 'Boolean', string: 'String', integer: range(member) }[member.type];
+}
+
+// profiles.test.mjs checks the schema against the program's key table.
+test('the key tables have the names, types, ranges and choices of the schema', () => {
+  const section = /^## Keys\n[^]*?^## /m.exec(read('docs/profiles.md'))[0];
+  const rows = [...section.matchAll(/^\| `([^`]+)` \| ([^|]+) \|/gm)].map(([, key, value]) => [key, value]);
+  const keys = schemaKeys().filter((key) => !key[1].properties && !isIdle(key));
+  assert.deepEqual(rows.sort(), keys.map(([key, member]) => [key, valueText(member)]).sort());
 });
 
 test('every variable is in docs/profiles.md', async (t) => {
