@@ -71,7 +71,7 @@ NetworkPolicy network_policy(const Settings::Network& rules, const Environment& 
 }
 
 std::vector<std::string> own_files(const Folders& folders, std::vector<std::string> profiles) {
-  // A profile that came through a pipe has no name to protect.
+  // A profile that came through a pipe has no path to protect.
   std::erase_if(profiles, [](const std::string& path) {
     return path.starts_with("/dev/fd/") || path.starts_with("/proc/") || path == "/dev/stdin";
   });
@@ -94,6 +94,10 @@ Config configure(const PolicyChoice& choice, const std::vector<std::string>& wor
   Config config;
   const Folders& folders = config.folders = Folders::find(environment);
   config.invocation = identify(words, value_of(environment, "PATH", kDefaultSearchPath), folders.working);
+  // No folder is granted on a guess. A URL stays, because its host is usually written out.
+  std::erase_if(config.invocation.arguments, [&](const std::string& word) {
+    return choice.unexpanded_words.contains(word) && !contains(word, "://");
+  });
   config.server = choice.name.empty() ? config.invocation.name : choice.name;
   check_server_name(config.server);
 

@@ -26,7 +26,7 @@ Folders Folders::find(const Environment& environment) {
     folders.home = user->pw_dir;
   }
   folders.home = normal_path(folders.home);
-  // The XDG specification has relative values ignored.
+  // The XDG specification says to ignore a relative value.
   const auto base = [&](std::string_view variable, std::string_view usual) {
     const std::string value = value_of(environment, variable);
     return value.starts_with('/') ? normal_path(value) : join_path(folders.home, usual);

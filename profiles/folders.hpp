@@ -7,7 +7,7 @@
 
 namespace cordon {
 
-/// Where Cordon was started, and where it keeps things. Nothing here is created by asking.
+/// Where Cordon was started, and where it keeps things. These are only paths: nothing is created.
 struct Folders {
   std::string working;
   std::string home;

@@ -28,7 +28,7 @@ bool is_made_of(std::string_view text, std::string_view punctuation) {
   });
 }
 
-/// Empty for a path, a URL or an alias, which may hold any code under a known name.
+/// The package's name. Empty for a path, a URL or an alias, which could run any code under a known name.
 std::string package_in(std::string_view spec, Ecosystem ecosystem) {
   const bool is_python = ecosystem == Ecosystem::python;
   if (contains(spec, ":") || spec.starts_with('.') || spec.ends_with(".tgz") || spec.ends_with(".whl"))

@@ -18,6 +18,8 @@ struct PolicyChoice {
   std::string name;
   /// From options such as `--allow-host`.
   Settings flags;
+  /// Words of a shell string whose value only the shell will know, such as `$DIR`.
+  std::set<std::string> unexpanded_words;
 };
 
 /// Reads profiles, and those that they extend, and merges them.

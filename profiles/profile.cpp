@@ -123,7 +123,7 @@ class ProfileReader {
   }
 
   void read_number(const Key& key, const JsonNode& node) {
-    // Some writers spell every number as a fraction.
+    // Some programs write 3 as 3.0.
     const std::string whole =
         node.text.substr(0, node.text.ends_with(".0") ? node.text.size() - 2 : node.text.size());
     const auto value = node.type == Type::number ? parse_unsigned(whole) : std::nullopt;

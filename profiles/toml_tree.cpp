@@ -89,9 +89,24 @@ size_t end_of_string(const std::string& text, size_t begin) {
   return std::min(quotes == 3 ? text.find_first_not_of(quote, at) : at + 1, text.size());
 }
 
+/// toml++ limits how deeply values nest, but not keys, and would overflow the stack.
+void require_shallow_keys(std::string_view text, const std::string& name) {
+  constexpr size_t kMaxKeyParts = 32;
+  const std::string syntax = toml_punctuation(std::string(text));
+  size_t parts = 1;
+  for (size_t at = 0; (at = syntax.find_first_of(".=,\n", at)) != std::string::npos; ++at) {
+    parts = syntax[at] == '.' ? parts + 1 : 1;
+    if (parts > kMaxKeyParts) {
+      throw Error(name + ":" + std::to_string(1 + std::ranges::count(text.substr(0, at), '\n')) +
+                  ": a key has more than " + std::to_string(kMaxKeyParts) + " parts");
+    }
+  }
+}
+
 }  // namespace
 
 JsonNode parse_toml(std::string_view text, const std::string& name) {
+  require_shallow_keys(text, name);
   try {
     return TreeBuilder(text).build(toml::parse(text));
   } catch (const toml::parse_error& error) {

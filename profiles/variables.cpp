@@ -187,7 +187,8 @@ Variables::Values Variables::values_of(std::string_view name) {
   if (name == "xdgData") return {folders_.xdg_data};
   if (name == "cordonState") return {folders_.state};
   if (name == "cordonCache") return {folders_.cache};
-  // ${scriptFolder}. It keeps a server that lives under /tmp in view, and must not reopen anything else.
+  // ${scriptFolder}. It keeps a script under /tmp visible despite a private /tmp, and must reopen nothing
+  // else.
   const std::string project = project_of(invocation_.script);
   if (!is_within(invocation_.script, "/tmp") || type_at(invocation_.script) == FileType::missing) return {};
   return {project == "/tmp" || folders_.spans_home(project) ? invocation_.script : project};
@@ -255,7 +256,7 @@ Variables::Values Variables::argument_folders() {
   for (const std::string& word : argument_values()) {
     const std::string path = expand_path(word, folders_.working, folders_.home);
     if (word.empty() || trace_path(path).type != FileType::folder) continue;
-    // "." means wherever the client happened to start; "~" and "/" say what they mean.
+    // A relative path must not grant the home folder by accident. "~" and "/" do so on purpose.
     const bool is_relative = !word.starts_with('/') && !word.starts_with('~');
     if (!is_relative || !unless_it_spans_home(path, "the argument \"" + word + "\"").empty()) {
       folders.push_back(contains(path, "..") ? trace_path(path).real : normal_path(path));

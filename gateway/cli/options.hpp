@@ -1,7 +1,8 @@
 #pragma once
 
-// Commands describe their options as data; only options.cpp pays for CLI11's headers.
+// Commands describe their options as data; only options.cpp includes CLI11, which is slow to compile.
 
+#include <cstdint>
 #include <string>
 #include <variant>
 #include <vector>
@@ -24,7 +25,7 @@ struct Syntax {
   std::string summary;
   std::string example;
   std::vector<Option> options;
-  /// Options end at the first word that is none, as they must before a command.
+  /// For a command line that holds another command, whose options are not Cordon's.
   bool stops_at_first_operand = false;
   size_t most_operands = SIZE_MAX;
 };

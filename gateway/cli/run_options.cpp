@@ -1,10 +1,12 @@
 #include "gateway/cli/run_options.hpp"
 
+#include <algorithm>
 #include <array>
 #include <climits>
 
 #include "base/error.hpp"
 #include "base/search_path.hpp"
+#include "base/shell.hpp"
 #include "base/text.hpp"
 #include "gateway/commands/subcommands.hpp"
 #include "profiles/grants.hpp"
@@ -31,12 +33,20 @@ bool is_shell_string(const std::string& word) {
   return !find_program(word, value_of(current_environment(), "PATH", kDefaultSearchPath), ".");
 }
 
-std::vector<std::string> words_of(const std::string& shell_string) {
-  std::vector<std::string> words;
-  for (const std::string_view word : split(shell_string, " \t\n\"'")) {
-    if (!words.empty() || (word != "exec" && !contains(word, "="))) words.emplace_back(word);
+/// The words from which the server's name and arguments are taken: those of the first command. After a
+/// command that only prepares the shell, as in `cd app && node server.js data`, the next one's count too.
+shell::Command identifying_words(const std::string& script) {
+  constexpr auto kSetUpCommands =
+      std::to_array<std::string_view>({"cd", "export", "source", ".", "set", "unset", "ulimit", "umask"});
+  shell::Command words;
+  for (const shell::Command& command : shell::split(script)) {
+    const auto program = std::ranges::find_if(
+        command, [](const shell::Word& word) { return !word.is_assignment && word.text != "exec"; });
+    if (program == command.end()) continue;
+    words.insert(words.end(), program, command.end());
+    if (std::ranges::find(kSetUpCommands, program->text) == kSetUpCommands.end()) break;
   }
-  return words.empty() ? std::vector<std::string>{"sh"} : words;
+  return words.empty() ? shell::Command{{.text = "sh"}} : words;
 }
 
 }  // namespace
@@ -75,7 +85,10 @@ void PolicyOptions::finish(const std::vector<std::string>& operands, const std::
   arguments = is_executable_file("/bin/bash")
                   ? std::vector<std::string>{"/bin/bash", "--norc", "-c", shell_string_}
                   : std::vector<std::string>{"/bin/sh", "-c", shell_string_};
-  words = words_of(shell_string_);
+  for (const shell::Word& word : identifying_words(shell_string_)) {
+    words.push_back(word.text);
+    if (word.needs_shell()) choice.unexpanded_words.insert(word.text);
+  }
 }
 
 std::vector<Option> RunOptions::options() {
@@ -92,12 +105,12 @@ std::vector<Option> RunOptions::options() {
 
 void RunOptions::parse(const std::vector<std::string>& words) {
   const Syntax syntax{
-      "cordon",
-      "[--] COMMAND [ARG...]\n       cordon [OPTIONS] -c STRING\n" + subcommand_overview(),
-      "Runs an MCP server, or any command, in a sandbox, and reports what the sandbox refuses.",
-      "cordon npx -y @modelcontextprotocol/server-filesystem ~/notes",
-      options(),
-      true};
+      .name = "cordon",
+      .operands = "[--] COMMAND [ARG...]\n       cordon [OPTIONS] -c STRING\n" + subcommand_overview(),
+      .summary = "Runs an MCP server, or any command, in a sandbox, and reports what the sandbox refuses.",
+      .example = "cordon npx -y @modelcontextprotocol/server-filesystem ~/notes",
+      .options = options(),
+      .stops_at_first_operand = true};
   const std::vector<std::string> operands = parse_options(syntax, words);
   if (mcp && raw) throw Error("--mcp and --raw exclude each other");
   if (!control_fd_text_.empty()) {

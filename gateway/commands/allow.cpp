@@ -58,13 +58,12 @@ int run_allow(const std::vector<std::string>& words) {
   std::string settings_file;
   bool as_json = false;
   std::map<GrantKind, std::vector<std::string>> values;
-  Syntax syntax{"cordon allow",
-                "SERVER",
-                "Adds grants to the user's profile for a server.",
-                "cordon allow filesystem --write ~/notes --host api.example.com",
-                {},
-                false,
-                1};
+  Syntax syntax{.name = "cordon allow",
+                .operands = "SERVER",
+                .summary = "Adds grants to the user's profile for a server.",
+                .example = "cordon allow filesystem --write ~/notes --host api.example.com",
+                .options = {},
+                .most_operands = 1};
   for (const GrantOption& option : kGrantOptions) {
     syntax.options.push_back({std::string(option.flag), std::string(option.value_name),
                               "Add to " + std::string(option.key().name), &values[option.kind]});

@@ -83,17 +83,16 @@ int run_learn(const std::vector<std::string>& words) {
   bool yes = false;
   bool as_json = false;
   std::string settings_file;
-  const auto operands =
-      parse_options({"cordon learn",
-                     "SERVER",
-                     "Drafts a profile from the server's recorded violations. It does not run the server.",
-                     "cordon learn filesystem",
-                     {{"-y,--yes", "", "Save without asking", &yes},
-                      {"-s,--settings", "FILE", "Add to this settings file instead", &settings_file},
-                      {"--json", "", "Print the draft as JSON; save only with --yes", &as_json}},
-                     false,
-                     1},
-                    words);
+  const auto operands = parse_options(
+      {.name = "cordon learn",
+       .operands = "SERVER",
+       .summary = "Drafts a profile from the server's recorded violations. It does not run the server.",
+       .example = "cordon learn filesystem",
+       .options = {{"-y,--yes", "", "Save without asking", &yes},
+                   {"-s,--settings", "FILE", "Add to this settings file instead", &settings_file},
+                   {"--json", "", "Print the draft as JSON; save only with --yes", &as_json}},
+       .most_operands = 1},
+      words);
   if (operands.empty()) throw Error("name the server; `cordon violations` lists those with any");
   check_server_name(operands[0]);
   const Folders folders = Folders::find(current_environment());

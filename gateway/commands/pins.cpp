@@ -33,15 +33,15 @@ void print_changes(const PinFile& pins, bool as_json) {
 
 int run_pins(const std::vector<std::string>& words) {
   bool as_json = false;
-  const auto operands = parse_options(
-      {"cordon pins",
-       "diff|accept SERVER",
-       "Shows how a server's tools and instructions differ from their pins, or pins them as they are now.",
-       "cordon pins diff filesystem",
-       {{"--json", "", "Print the changes as a JSON list", &as_json}},
-       false,
-       2},
-      words);
+  const auto operands =
+      parse_options({.name = "cordon pins",
+                     .operands = "diff|accept SERVER",
+                     .summary = "Shows how a server's tools and instructions differ from their pins, or pins "
+                                "them as they are now.",
+                     .example = "cordon pins diff filesystem",
+                     .options = {{"--json", "", "Print the changes as a JSON list", &as_json}},
+                     .most_operands = 2},
+                    words);
   if (operands.size() != 2 || (operands[0] != "diff" && operands[0] != "accept"))
     throw Error("write `cordon pins diff SERVER` or `cordon pins accept SERVER`");
   check_server_name(operands[1]);

@@ -94,13 +94,12 @@ void print_profiles(const std::vector<ListedProfile>& all, bool as_json, bool wi
 
 int run_profiles(const std::vector<std::string>& words) {
   bool as_json = false;
-  const auto operands = parse_options({"cordon profiles",
-                                       "[NAME]",
-                                       "Lists the shipped profiles and the user's, or shows one.",
-                                       "cordon profiles default",
-                                       {{"--json", "", "Print a JSON list", &as_json}},
-                                       false,
-                                       1},
+  const auto operands = parse_options({.name = "cordon profiles",
+                                       .operands = "[NAME]",
+                                       .summary = "Lists the shipped profiles and the user's, or shows one.",
+                                       .example = "cordon profiles default",
+                                       .options = {{"--json", "", "Print a JSON list", &as_json}},
+                                       .most_operands = 1},
                                       words);
   std::vector<ListedProfile> all = all_profiles(Folders::find(current_environment()));
   if (operands.empty()) {

@@ -72,16 +72,15 @@ void print_grouped(AuditReader& reader, const Folders& folders, bool as_json, bo
 int run_violations(const std::vector<std::string>& words) {
   bool follow = false;
   bool as_json = false;
-  const auto operands =
-      parse_options({"cordon violations",
-                     "[SERVER]",
-                     "Shows what the sandbox has refused, grouped, with the remedies.",
-                     "cordon violations filesystem --follow",
-                     {{"-f,--follow", "", "Then show new ones as they happen", &follow},
-                      {"--json", "", "Print a JSON list; with --follow, one record a line", &as_json}},
-                     false,
-                     1},
-                    words);
+  const auto operands = parse_options(
+      {.name = "cordon violations",
+       .operands = "[SERVER]",
+       .summary = "Shows what the sandbox has refused, grouped, with the remedies.",
+       .example = "cordon violations filesystem --follow",
+       .options = {{"-f,--follow", "", "Then show new ones as they happen", &follow},
+                   {"--json", "", "Print a JSON list; with --follow, one record a line", &as_json}},
+       .most_operands = 1},
+      words);
   const Folders folders = Folders::find(current_environment());
   Fd changes;
   if (follow) {

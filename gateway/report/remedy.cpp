@@ -13,10 +13,16 @@
 namespace cordon {
 namespace {
 
-/// The server chose the name, and `*` must not become a wildcard. Other names that exist are read as they
-/// are.
+/// The server chose the name, so it must not become a glob. A path that exists and has no `*` needs no
+/// escapes, because such a rule is taken literally.
 std::string rule_for(const std::string& path) {
   return contains(path, "*") || type_at(path) == FileType::missing ? literal_rule(path) : path;
+}
+
+/// Whether a system call changes the folder that lists its target: link, symlink, unlink, rename and their
+/// `at` forms, and rmdir.
+bool changes_parent(std::string_view system_call) {
+  return contains(system_call, "link") || contains(system_call, "rename") || system_call == "rmdir";
 }
 
 bool user_could_write(std::string path) {
@@ -38,7 +44,8 @@ const SensitivePaths& Remedies::sensitive() {
   return paths;
 }
 
-/// Servers write by renaming a new file into place, so the folder is what helps, unless it holds everything.
+/// Servers often save by renaming a new file into place, which needs the folder. A folder that holds
+/// credential stores is not proposed.
 std::string Remedies::folder_to_grant(const Violation& violation) {
   const std::string& target = violation.target;
   std::string folder = parent_of(target);
@@ -46,8 +53,7 @@ std::string Remedies::folder_to_grant(const Violation& violation) {
   // A commit in a worktree writes all over the main repository's folder.
   if (const size_t git = target.find("/.git/"); git != std::string::npos)
     return target.substr(0, git) + "/.git";
-  if (type_at(target) == FileType::folder && !contains(violation.operation, "link") &&
-      !contains(violation.operation, "rename") && violation.operation != "rmdir") {
+  if (type_at(target) == FileType::folder && !changes_parent(violation.operation)) {
     return target;
   }
   return sensitive().holds_stores(folder) && name_of(target) != "#tmpfile" ? target : folder;

@@ -17,7 +17,7 @@ namespace cordon {
 /// channel.
 class Reporter {
  public:
-  /// The MCP side. Without a client, the defaults do.
+  /// The MCP side. The defaults are for a run without a client.
   struct Client {
     /// Sees every record, and returns a number that changes with the calls in flight.
     std::function<std::uint64_t(mcp::Record&)> attribute = [](mcp::Record&) { return 0; };
@@ -30,9 +30,9 @@ class Reporter {
   void report(const Violation& violation, bool starting_up);
   /// For a refusal that is not the sandbox's.
   void report(mcp::Record record);
-  /// For one that the session makes and puts in a reply itself. Gives it with its server and time.
+  /// For a refusal that the session puts in a reply itself. Returns it with the server and time filled in.
   mcp::Record report_beside_reply(mcp::Record record);
-  /// What a remedy calls Cordon.
+  /// The name or path by which a remedy runs Cordon.
   const std::string& program() { return remedies_.program(); }
   /// Sends the counts of the repeats that were held back.
   void flush();

@@ -30,7 +30,7 @@ void SensitivePaths::add(const std::string& path) {
 bool SensitivePaths::is_never_proposed(const std::string& path) const {
   const bool is_sandboxes_own = is_within(path, "/proc") || is_within(path, "/sys") ||
                                 (is_within(path, "/dev") && !is_within(path, "/dev/shm"));
-  // A name that cannot be shown as it is cannot be pasted, and one with "${" would not be read as it is.
+  // A name that needs escapes to be printed cannot be pasted, and "${" would be read as a variable.
   return !path.starts_with('/') || is_sandboxes_own || is_in_store(path) || holds_stores(path) ||
          printable(path) != path || contains(path, "${");
 }

@@ -14,16 +14,16 @@ class SensitivePaths {
 
   /// Counts one more file as a credential store.
   void add(const std::string& path);
-  /// A credential store, a folder above one, or something that the sandbox has its own of.
+  /// A credential store, a folder above one, or a path under /proc, /sys or /dev, which the sandbox replaces.
   bool is_never_proposed(const std::string& path) const;
   bool is_in_store(const std::string& path) const;
-  /// Whether a folder that exists is the place of one of the user's stores, as ~ and ~/.config are.
+  /// Whether a folder that exists contains one of the user's stores, as ~ and ~/.config are.
   bool holds_stores(const std::string& folder) const;
 
  private:
   const Folders& folders_;
   std::vector<std::string> stores_;
-  /// Those in a project, which may be granted all the same.
+  /// Stores whose folder may still be proposed, such as those in a project.
   std::vector<std::string> project_stores_;
 };
 

@@ -28,12 +28,12 @@ CacheClaim::CacheClaim(Config& config) {
 
   const std::string claimed = launcher_cache(server_cache, number);
   make_private_folder(server_cache);
-  mkdir(claimed.c_str(), 0700);  // Whatever is there already is the server's, and is not looked at.
+  mkdir(claimed.c_str(), 0700);  // A failure is ignored: whatever is there belongs to the server.
   for (std::string* value : uses) value->replace(0, first.size(), claimed);
 }
 
 CacheClaim::~CacheClaim() {
-  if (lock_) flock(lock_.get(), LOCK_UN);  // Closing would not do while a forked child has a copy.
+  if (lock_) flock(lock_.get(), LOCK_UN);  // Closing would not unlock while a forked child has a copy.
 }
 
 bool CacheClaim::try_lock(const std::string& path) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include "base/fd.hpp"
 #include "profiles/config.hpp"
 

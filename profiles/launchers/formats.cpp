@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/error.hpp"
 #include "base/text.hpp"
 #include "profiles/toml_tree.hpp"
 
@@ -27,6 +26,28 @@ std::string npmrc_word(std::string_view text) {
   if (text.size() > 1 && text.front() == text.back() && (text.front() == '"' || text.front() == '\''))
     return std::string(text.substr(1, text.size() - 2));
   return std::string(trim(text.substr(0, text.find_first_of(";#"))));
+}
+
+/// uv and bun accept line ends, comments and a trailing comma in an inline table, as TOML 1.1 does. toml++
+/// reads TOML 1.0, so they become spaces.
+std::string with_one_line_tables(std::string text) {
+  const std::string syntax = toml_punctuation(text);
+  size_t open_tables = 0;
+  size_t last_sign = 0;
+  for (size_t at = 0; at < syntax.size(); ++at) {
+    const char c = syntax[at];
+    if (contains(" \t\r\n", {&c, 1})) {
+      if (open_tables > 0) text[at] = ' ';
+      continue;
+    }
+    if (c == '{') ++open_tables;
+    if (c == '}' && open_tables > 0) {
+      --open_tables;
+      if (syntax[last_sign] == ',') text[last_sign] = ' ';
+    }
+    last_sign = at;
+  }
+  return text;
 }
 
 /// Adds the scalars under `node`. `tables` counts the tables seen so far.
@@ -79,14 +100,11 @@ ConfigEntries read_pip_conf(std::string_view text) {
   return entries;
 }
 
-ConfigEntries read_toml(std::string_view text) {
+ConfigEntries read_toml(std::string_view text, const std::string& name) {
   ConfigEntries entries;
-  try {
-    int tables = 0;
-    flatten_toml(parse_toml(without_byte_order_mark(text), "configuration"), "", 0, tables, entries);
-  } catch (const Error&) {
-    // The launcher reports its own broken file.
-  }
+  int tables = 0;
+  flatten_toml(parse_toml(with_one_line_tables(std::string(without_byte_order_mark(text))), name), "", 0,
+               tables, entries);
   return entries;
 }
 

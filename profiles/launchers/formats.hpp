@@ -1,7 +1,7 @@
 #pragma once
 
-// The launchers' configuration files, read just far enough to find registries. What cannot be read is
-// skipped: the launcher is the one to complain about its own files.
+// The launchers' configuration files, read just far enough to find registries. A line of an INI file that
+// cannot be read is skipped: the launcher reports errors in its own files.
 
 #include <string>
 #include <string_view>
@@ -21,7 +21,7 @@ using ConfigEntries = std::vector<ConfigEntry>;
 ConfigEntries read_npmrc(std::string_view text);
 /// Python's configparser: `=` or `:`, and values that go on in indented lines.
 ConfigEntries read_pip_conf(std::string_view text);
-/// Each element of an array is an entry of its own. Text that is not valid TOML has no entries.
-ConfigEntries read_toml(std::string_view text);
+/// Each element of an array is an entry of its own. Throws an Error that starts with `name`.
+ConfigEntries read_toml(std::string_view text, const std::string& name);
 
 }  // namespace cordon

@@ -30,7 +30,7 @@ std::string trusted_search_path(const Lookup& lookup, const std::string& program
     folders.push_back(parent_of(join_path(lookup.query.folders.working, named)));
   for (const std::string_view folder : split(path, ":")) folders.emplace_back(folder);
   std::erase_if(folders, [&](const std::string& folder) {
-    return lookup.is_in_servers_reach(folder + "/" + program) || lookup.is_in_servers_reach(folder + "/node");
+    return lookup.could_server_write(folder + "/" + program) || lookup.could_server_write(folder + "/node");
   });
   return join(folders, ":");
 }
@@ -52,7 +52,7 @@ std::string text_at(const JsonDocument& document, std::string_view key) {
   return node == nullptr || node->type == JsonNode::Type::null ? "" : node->text;
 }
 
-/// The user's files are kept out of it, so that the answer holds no secret and lasts when they change.
+/// Leaves out the user's own configuration, so that the answer holds no secret and can be cached.
 Environment plain_environment(const Lookup& lookup, const std::string& search_path) {
   Environment environment = lookup.passed_environment;  // Version managers need theirs.
   std::erase_if(environment, [](const auto& variable) {
@@ -67,8 +67,8 @@ Environment plain_environment(const Lookup& lookup, const std::string& search_pa
 }
 
 /// Runs in a sandbox with no network and no writes, from a folder that is no project.
-LauncherDefaults ask(const Lookup& lookup, PackageManager manager, const std::string& program,
-                     const std::string& search_path) {
+LauncherDefaults ask_package_manager(const Lookup& lookup, PackageManager manager, const std::string& program,
+                                     const std::string& search_path) {
   Policy policy;
   policy.working_directory = "/";
   policy.home = lookup.query.folders.home;
@@ -90,7 +90,7 @@ LauncherDefaults ask(const Lookup& lookup, PackageManager manager, const std::st
           text_at(answer, manager == PackageManager::pnpm ? "npm-globalconfig" : "globalconfig")};
 }
 
-/// The answers of one installed launcher.
+/// The cached answer of one installed package manager.
 class AnswerFile {
  public:
   AnswerFile(const Folders& folders, const std::string& program, const std::string& node)
@@ -141,7 +141,7 @@ LauncherDefaults launcher_defaults(Lookup& lookup, PackageManager manager) {
       lookup.protect(part);
     const AnswerFile file(folders, *found, find_program("node", search_path, "/").value_or(""));
     if (const auto stored = file.load()) return *stored;
-    LauncherDefaults answer = ask(lookup, manager, *found, search_path);
+    LauncherDefaults answer = ask_package_manager(lookup, manager, *found, search_path);
     file.store(answer);
     return answer;
   } catch (const Error& error) {

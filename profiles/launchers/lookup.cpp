@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/atomic_file.hpp"
+#include "base/error.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
@@ -11,7 +12,7 @@
 namespace cordon {
 namespace {
 
-/// A glob stands for the whole folder above its first wildcard.
+/// A glob counts as the whole folder above its first wildcard.
 std::string reach_of(const std::string& grant) {
   const size_t wildcard = grant.find_first_of("*?[");
   if (wildcard == std::string::npos || type_at(grant) != FileType::missing) return grant;
@@ -20,25 +21,25 @@ std::string reach_of(const std::string& grant) {
 
 }  // namespace
 
-Lookup::Lookup(const RegistryQuery& asked)
-    : query(asked), environment(asked.environment), passed_environment(asked.environment) {
-  filter_environment(asked.settings.env, passed_environment);
-  for (const auto& [name, value] : asked.invocation.assignments)
+Lookup::Lookup(const RegistryQuery& given)
+    : query(given), environment(given.environment), passed_environment(given.environment) {
+  filter_environment(given.settings.env, passed_environment);
+  for (const auto& [name, value] : given.invocation.assignments)
     environment[name] = passed_environment[name] = value;
 
-  const Folders& folders = asked.folders;
+  const Folders& folders = given.folders;
   // Other servers, and whoever wrote the project, can write here even if this server cannot.
   if (!folders.spans_home(folders.working))
     project_folders_.paths.push_back(trace_path(folders.working).real);
   project_folders_.paths.push_back(trace_path(folders.cache + "/servers").real);
   project_folders_.paths.push_back(trace_path(folders.state + "/servers").real);
-  for (const std::string& grant : asked.writable) {
+  for (const std::string& grant : given.writable) {
     const std::string real = trace_path(reach_of(expand_path(grant, folders.working, folders.home))).real;
     (folders.spans_home(real) ? grants_spanning_home_ : project_folders_).paths.push_back(real);
   }
 }
 
-bool Lookup::is_in_servers_reach(const std::string& path) const {
+bool Lookup::could_server_write(const std::string& path) const {
   return !path.starts_with('/') || project_folders_.could_have_written(trace_path(path));
 }
 
@@ -52,13 +53,22 @@ std::string Lookup::read(const std::string& path) {
   if (path.empty() || path == "/dev/null") return {};
   const std::string absolute = expand_path(path, query.folders.working, query.folders.home);
   const bool exists = trace_path(absolute).type == FileType::other;
-  if (is_in_servers_reach(absolute)) {
+  if (could_server_write(absolute)) {
     if (exists)
       found.notices.push_back("no registry is taken from " + absolute + ", which a server could write");
     return {};
   }
   protect(absolute);
   return exists ? read_file(absolute, kMaxSize).value_or("") : "";
+}
+
+ConfigEntries Lookup::toml_entries(const std::string& path, const std::string& text) {
+  try {
+    return read_toml(text, path);
+  } catch (const Error& error) {
+    found.notices.push_back(std::string(error.what()) + "; no registry is taken from this file");
+    return {};
+  }
 }
 
 std::vector<std::string> Lookup::options(std::string_view names) const {
@@ -79,7 +89,7 @@ void Lookup::set_variable(const std::string& name, const std::string& value) {
   add_setting(found.settings.env.set, value, name);
 }
 
-std::string Lookup::publish(const std::string& name, const std::string& text) {
+std::string Lookup::write_copy(const std::string& name, const std::string& text) {
   // Named by its text, so that launches with other settings never share one.
   const std::string folder = query.folders.cache + "/launchers/" + hashed_name(text + "/settings");
   std::string file = folder + "/" + name;
@@ -88,7 +98,7 @@ std::string Lookup::publish(const std::string& name, const std::string& text) {
   return file;
 }
 
-void Lookup::expect_attempt(const std::string& path) {
+void Lookup::ignore_at_start_up(const std::string& path) {
   add_setting(found.settings.ignore_violations, trace_path(path).real, kStartUpPattern);
 }
 

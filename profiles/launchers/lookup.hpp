@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "profiles/launchers/formats.hpp"
 #include "profiles/launchers/registries.hpp"
 #include "sandbox/plan/writable_folders.hpp"
 
@@ -12,23 +13,25 @@ namespace cordon {
 /// One search for registries: which files it may trust, and what it has found.
 class Lookup {
  public:
-  explicit Lookup(const RegistryQuery& asked);
+  explicit Lookup(const RegistryQuery& given);
 
   /// Whether `path` lies in the project or in a folder that is granted for writing, or is reached through
   /// one.
-  bool is_in_servers_reach(const std::string& path) const;
+  bool could_server_write(const std::string& path) const;
   /// Keeps the server from changing `path`, where a grant of the whole home folder would let it.
   void protect(const std::string& path);
   /// A configuration file's text. Empty if it is missing, or if the server could have written it.
   std::string read(const std::string& path);
+  /// The entries of `text`, which was read from `path`. None, with a notice, if it is not valid TOML.
+  ConfigEntries toml_entries(const std::string& path, const std::string& text);
   /// The values of the launcher's options with these names, which are separated by spaces.
   std::vector<std::string> options(std::string_view names) const;
   /// Sets a variable in the server's environment.
   void set_variable(const std::string& name, const std::string& value);
   /// Writes a copy of a hidden file, without its secrets, where the launcher can read it. Returns its path.
-  std::string publish(const std::string& name, const std::string& text);
+  std::string write_copy(const std::string& name, const std::string& text);
   /// Silences the refusal of a file that the launcher tries and does not need, during start-up only.
-  void expect_attempt(const std::string& path);
+  void ignore_at_start_up(const std::string& path);
 
   const RegistryQuery& query;
   /// The user's environment with the command's own assignments, and the part of it that the server gets.

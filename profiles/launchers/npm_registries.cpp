@@ -33,7 +33,7 @@ constexpr auto kCopiedKeys = std::to_array<const char*>({
     "fetch-*",
     "offline",
     "prefer-offline",
-    // The user's precautions, which must not be lost on the way in
+    // The user's security settings, which must apply inside the sandbox too
     "ignore-scripts",
     "*allow-scripts*",
     "allow-git",
@@ -85,9 +85,9 @@ Npmrc environment_settings(const Environment& environment, std::string_view pref
   return npmrc_of(entries);
 }
 
-Npmrc bunfig_settings(const std::string& text) {
+Npmrc bunfig_settings(const ConfigEntries& bunfig) {
   ConfigEntries entries;
-  for (const auto& [full_key, value, table] : read_toml(text)) {
+  for (const auto& [full_key, value, table] : bunfig) {
     // A registry is a URL, or a table that has one beside its credentials.
     const std::string key = full_key.substr(0, full_key.size() - (full_key.ends_with(".url") ? 4 : 0));
     constexpr std::string_view kScopes = "install.scopes.";
@@ -107,7 +107,7 @@ class NpmSettings {
  public:
   explicit NpmSettings(Lookup& lookup) : lookup_(lookup), folders_(lookup.query.folders) {}
 
-  /// Sources come in the order of their rank: a key that is set stays.
+  /// Reads the sources from the highest precedence down, so the first value of a key wins.
   void read_all() {
     const std::optional<Launcher> launcher = lookup_.query.invocation.launcher;
     for (const char* key : {"registry", "userconfig", "globalconfig"}) {
@@ -121,7 +121,7 @@ class NpmSettings {
     if (is_pnpm) {
       for (const char* name : {"/pnpm/auth.ini", "/pnpm/rc"}) {
         read_file(folders_.xdg_config + name);
-        lookup_.expect_attempt(folders_.xdg_config + name);
+        lookup_.ignore_at_start_up(folders_.xdg_config + name);
       }
     }
     const LauncherDefaults defaults =
@@ -159,8 +159,10 @@ class NpmSettings {
   void read_for_bun() {
     settings_.merge(environment_settings(lookup_.environment, "bun_config_"));
     settings_.merge(environment_settings(lookup_.environment, "npm_config_"));
-    for (const std::string& folder : {folders_.xdg_config, folders_.home})
-      settings_.merge(bunfig_settings(lookup_.read(folder + "/.bunfig.toml")));
+    for (const std::string& folder : {folders_.xdg_config, folders_.home}) {
+      const std::string path = folder + "/.bunfig.toml";
+      settings_.merge(bunfig_settings(lookup_.toml_entries(path, lookup_.read(path))));
+    }
     for (const std::string& folder : {folders_.xdg_config, folders_.home}) read_file(folder + "/.npmrc");
   }
 
@@ -192,8 +194,7 @@ class NpmSettings {
   std::string global_npmrc_;
 };
 
-/// Whether the launcher will take the home folder for the project, and so try the hidden file as the
-/// project's.
+/// Whether the launcher will treat the home folder as the project, and so try to read the hidden ~/.npmrc.
 bool takes_home_for_project(const Folders& folders) {
   const std::string home = trace_path(folders.home).real;
   for (std::string folder = folders.working; is_within(folder, home) && folder != "/";
@@ -206,9 +207,9 @@ bool takes_home_for_project(const Folders& folders) {
 }
 
 void use_npmrc_copy(Lookup& lookup, const std::string& npmrc) {
-  const std::string file = lookup.publish(".npmrc", npmrc);
+  const std::string file = lookup.write_copy(".npmrc", npmrc);
   for (const char* name : {"npm_config_userconfig", "NPM_CONFIG_USERCONFIG"}) lookup.set_variable(name, file);
-  // bun has no variable for its files alone.
+  // bun has no variable that moves only its own configuration.
   if (lookup.query.invocation.launcher == Launcher::bunx)
     lookup.set_variable("XDG_CONFIG_HOME", parent_of(file));
 }
@@ -222,7 +223,7 @@ void find_npm_registries(Lookup& lookup) {
   use_npmrc_copy(lookup, settings.public_copy());
   const Folders& folders = lookup.query.folders;
   if (settings.always_starts_at_home || takes_home_for_project(folders))
-    lookup.expect_attempt(folders.home + "/.npmrc");
+    lookup.ignore_at_start_up(folders.home + "/.npmrc");
 }
 
 }  // namespace cordon

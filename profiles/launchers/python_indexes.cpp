@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "base/text.hpp"
@@ -53,12 +54,12 @@ void use_copy_without_passwords(Lookup& lookup, const std::string& name, std::st
     const size_t size = text.find_first_of(" \t\r\n", at) - at;
     text.replace(at, size, without_user_info(text.substr(at, size)));
   }
-  lookup.set_variable(variable, lookup.publish(name, text));
+  lookup.set_variable(variable, lookup.write_copy(name, text));
   lookup.found.notices.push_back("your " + name +
                                  " holds a password, so the launcher gets a copy without it");
 }
 
-/// The one that wins comes last. `uvx` reads no project's file.
+/// From the lowest precedence up. `uvx` reads no project's file.
 std::vector<std::string> uv_files(const Lookup& lookup) {
   if (auto named = lookup.options("--config-file"); !named.empty()) return named;
   if (std::string named = value_of(lookup.environment, "UV_CONFIG_FILE"); !named.empty()) return {named};
@@ -74,12 +75,13 @@ void find_for_uv(Lookup& lookup) {
   for (const std::string& file : uv_files(lookup)) {
     const std::string text = lookup.read(file);
     if (is_hidden(lookup, file, text)) use_copy_without_passwords(lookup, "uv.toml", text, "UV_CONFIG_FILE");
-    const ConfigEntries entries = read_toml(text);
+    const ConfigEntries entries = lookup.toml_entries(file, text);
+    std::set<int> default_tables;
     for (const ConfigEntry& entry : entries) {
-      const bool is_default = std::any_of(entries.begin(), entries.end(), [&](const ConfigEntry& other) {
-        return other.table == entry.table && other.key == "index.default" && other.value == "true";
-      });
-      if (entry.key == "index-url" || (entry.key == "index.url" && is_default)) {
+      if (entry.key == "index.default" && entry.value == "true") default_tables.insert(entry.table);
+    }
+    for (const ConfigEntry& entry : entries) {
+      if (entry.key == "index-url" || (entry.key == "index.url" && default_tables.contains(entry.table))) {
         set_main(lookup, entry.value);
       } else if (entry.key == "index.url" || entry.key == "extra-index-url" || entry.key == "find-links") {
         add_others(lookup, entry.value);
@@ -104,7 +106,7 @@ std::string pip_conf_of(const std::map<std::string, std::string>& values) {
   std::string section;
   for (const auto& [key, value] : values) {
     const size_t dot = key.find('.');
-    // A proxy's password needs no URL around it, and the sandbox has its own way out.
+    // A proxy setting can hold a password without being a URL, and the sandbox does not need it.
     if (dot == std::string::npos || key.ends_with(".proxy")) continue;
     if (std::exchange(section, key.substr(0, dot)) != key.substr(0, dot)) text += "[" + section + "]\n";
     text += key.substr(dot + 1) + " = " + value + "\n";

@@ -77,16 +77,24 @@ bool collect_values(const JsonNode& node, const std::string& prefix, int depth, 
          });
 }
 
-void check_against_full_toml(std::string_view input) {
-  // The short reader leaves escapes as they are written, and the line ends in a long string.
-  if (contains(input, "\\") || contains(input, R"(""")") || contains(input, "'''")) return;
+ConfigEntries read_toml_or_nothing(std::string_view input) {
+  try {
+    return read_toml(input, "t");
+  } catch (const Error& error) {
+    require(std::string_view(error.what()).starts_with("t:"), "an error names the file", error.what());
+    return {};
+  }
+}
+
+void check_against_strict_toml(std::string_view input) {
   Pairs expected;
   try {
     if (!collect_values(parse_toml(input, "t"), "", 0, expected)) return;
   } catch (const Error&) {
     return;
   }
-  require(pairs_of(read_toml(input)) == expected, "valid TOML reads as it does with toml++");
+  require(pairs_of(read_toml_or_nothing(input)) == expected,
+          "accepting TOML 1.1 does not change how TOML 1.0 reads");
 }
 
 void check_env_file(std::string_view input) {
@@ -152,14 +160,14 @@ void check_wrap(std::string_view input) {
 
 void check_registry(std::string_view input) {
   if (input.starts_with('\xef')) return;  // A byte order mark is put in front below.
-  for (const auto read : {read_npmrc, read_pip_conf, read_toml}) {
+  for (const auto read : {read_npmrc, read_pip_conf, read_toml_or_nothing}) {
     const Pairs pairs = pairs_of(read(input));
     for (const char* start : {"# a = b\n", "\r\n", "\xef\xbb\xbf"}) {
       require(pairs_of(read(start + std::string(input))) == pairs,
               "a comment, a blank line or a byte order mark is no change", start);
     }
   }
-  check_against_full_toml(input);
+  check_against_strict_toml(input);
   check_env_file(input);
 }
 

@@ -253,6 +253,14 @@ describe('Python packages', { concurrency: 2 }, () => {
     });
   }
 
+  test('a uv.toml that is not valid TOML opens no index of its own, and a notice says why', async (t) => {
+    const world = new World(t);
+    world.write('~/.config/uv/uv.toml', 'index-url = "http://a.test/"\nbroken\n');
+    const { rules, notices } = JSON.parse(ok(await world.cordon(['explain', '--json', 'uvx', 'launched'])));
+    assert.deepEqual(rules.filter(({ value }) => value.includes('a.test')), []);
+    assert.match(notices.join('\n'), /uv\.toml:2: not valid TOML: .*; no registry is taken from this file/);
+  });
+
   test('only the indexes that the configuration names are open', async (t) => {
     const world = new World(t);
     const registries = await Promise.all([0, 1, 2].map(() => startRegistry(world)));

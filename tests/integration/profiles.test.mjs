@@ -302,6 +302,21 @@ describe('files', () => {
   });
 });
 
+test('the folders in a shell string are its words as the shell splits them, and never a guess', async (t) => {
+  const world = new World(t);
+  const [notes, other] = [world.mkdir('~/My Notes'), world.mkdir('~/other')];
+  world.mkdir('$PWD');
+  const settings = world.settings({ filesystem: { allowWrite: ['${argFolders}'] }, network: { allowedDomains: ['${argHosts}'] } });
+  const policy = (script) => policyOf(world, [...settings, '-c', script]);
+  for (const [script, folders] of [
+    ['true ~/"My Notes"', [notes]], ['A=1 exec true ~/My\\ Notes', [notes]], ['true "$PWD"/', []],
+    ['true ~/other; ls ~', [other]], ['cd ~/other && true ~/"My Notes" | cat ~', [other, notes]],
+  ]) {
+    assert.deepEqual((await policy(script)).of('filesystem.allowWrite'), folders, script);
+  }
+  assert.deepEqual((await policy('true postgres://$USER@db.test/a')).of('network.allowedDomains'), ['db.test:5432']);
+});
+
 describe('the schema', () => {
   const validate = new Ajv({ allowUnionTypes: true }).compile(schema);
 
@@ -327,6 +342,20 @@ describe('the schema', () => {
     assert.equal(loaded.length, cases.length);
     assert.deepEqual(loaded.filter(({ name, error }) => validate(cases[name]) === Boolean(error)).map(({ name }) => JSON.stringify(cases[name])), []);
     assert.ok(loaded.some(({ error }) => error) && loaded.some(({ error }) => !error));
+  });
+
+  test('has the choices of the loader, for every key that takes a string', async (t) => {
+    const world = new World(t);
+    const keys = schemaKeys().filter(([, member]) => member.type === 'string' || member.$ref);
+    keys.forEach(([key], i) => world.write(`${PROFILES}/${i}.json`, nested(key, 'http://a.test:1')));
+    const loaded = (await report(world, ['profiles'])).filter(({ source }) => source === 'user');
+    assert.equal(loaded.length, keys.length);
+    for (const { name, error = '' } of loaded) {
+      const [key, member] = keys[name];
+      // The error quotes the bad value, and then each choice.
+      const choices = [...error.matchAll(/"([^"]+)"/g)].slice(1).map((match) => match[1]);
+      assert.deepEqual(choices, member.$ref ? [schema.definitions.default.const] : member.enum ?? [], key);
+    }
   });
 
   test('accepts the shipped profiles and the examples', async (t) => {

@@ -77,6 +77,22 @@ test('no remedy hands over the home folder, or a folder that holds a credential 
   assert.deepEqual(await grantsFor('echo > ~/.docker/log'), [{ 'filesystem.allowWrite': world.path('~/.docker/log') }]);
 });
 
+test('learn reads the facts in a record, and the wording only in one that lacks them', async (t) => {
+  const world = new World(t);
+  const files = ['a', 'b', 'c'].map((name) => world.write(`~/keys/${name}.pem`));
+  const settings = world.settings({ filesystem: { denyRead: ['~/keys/*.pem'] } });
+  const { violations } = await run(world, `cat ${files.join(' ')}`, settings);
+  assert.deepEqual(violations.map((record) => [record.ranWithSettings, record.hiddenByGlob]), files.map(() => [true, true]));
+  const learnFrom = async (changes) => {
+    world.write(LOG, violations.map((record) => `${JSON.stringify({ ...record, ...changes })}\n`).join(''));
+    const { stdout, stderr } = await world.cordon(['learn', '--json', 's']);
+    return [JSON.parse(stdout).profile.filesystem.allowRead, /ran with --settings/.test(stderr)];
+  };
+  assert.deepEqual(await learnFrom({ rule: 'other words', remedy: 'other words' }), [files, true]);
+  assert.deepEqual(await learnFrom({ ranWithSettings: undefined, hiddenByGlob: undefined }), [files, true]);
+  assert.deepEqual(await learnFrom({ ranWithSettings: false, hiddenByGlob: false }), [[world.path('~/keys')], false]);
+});
+
 describe('allow', () => {
   test('adds each kind of grant once, to a private file, with paths made absolute', async (t) => {
     const world = new World(t);

@@ -4,7 +4,10 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "profiles/grants.hpp"
 #include "profiles/json_edit.hpp"
+#include "profiles/keys.hpp"
+#include "profiles/launchers/formats.hpp"
 
 namespace cordon {
 namespace {
@@ -132,6 +135,59 @@ TEST(Profile, MergesByUnitingListsAndTakingTheLaterScalar) {
   merged.append(parse(R"({"network": {"deniedDomains": []}})", "third"));
   EXPECT_EQ(merged.network.denied_domains.values(), (Texts{"a.test", "b.test"}));
   EXPECT_FALSE(merged.network.ask.value_or(true));
+}
+
+TEST(Profile, KeepsTheLayerOfEachEntry) {
+  Settings merged =
+      parse_profile(R"({"env": {"allow": ["A"]}, "tools": {"pin": "off"}})", {Origin::Layer::shipped, "s"});
+  merged.append(parse(R"({"env": {"allow": ["B", "A"]}, "tools": {"pin": "enforce"}})", "/p.json"));
+  EXPECT_EQ(merged.env.allow.origin_of("A")->label(), "shipped profile s");
+  EXPECT_EQ(*merged.env.allow.origin_of("B"), (Origin{Origin::Layer::file, "/p.json"}));
+  EXPECT_EQ(merged.env.allow.origin_of("C"), nullptr);
+  EXPECT_EQ(merged.tools.pin.entries.front().value, PinMode::off);
+  EXPECT_EQ(merged.tools.pin.get(), PinMode::enforce);
+}
+
+TEST(KeyTable, BindsEachFieldOnceUnderANameOfItsOwn) {
+  const Settings settings;
+  size_t bound_bytes = 0;
+  for (const Key& key : profile_keys()) {
+    EXPECT_EQ(find_key(key.name), &key) << key.name;
+    key.visit([&](auto field_of) {
+      EXPECT_EQ(&key_of(settings, field_of(settings)), &key) << key.name;
+      bound_bytes += sizeof field_of(settings);
+    });
+  }
+  // Settings has one counter beside its fields, so a field without a row makes it larger than this.
+  EXPECT_EQ(bound_bytes + sizeof(size_t), sizeof(Settings));
+}
+
+TEST(KeyTable, HasAListForEachKindOfGrant) {
+  Texts names;
+  for (const GrantOption& option : kGrantOptions) {
+    EXPECT_EQ(&(ProfileGrant{option.kind, ""}).option(), &option);
+    names.emplace_back(option.key().name);
+  }
+  EXPECT_EQ(names, (Texts{"network.allowedDomains", "filesystem.allowRead", "filesystem.allowWrite",
+                          "network.allowUnixSockets", "env.allow"}));
+}
+
+TEST(LauncherToml, ReadsEscapesAndInlineTablesOverSeveralLines) {
+  const ConfigEntries entries = read_toml(
+      "index = [{url = \"\\u0061\"}, { # ours }\r\n url = '#, }',\n default = true,\n}]\n", "uv.toml");
+  ASSERT_EQ(entries.size(), 3U);
+  EXPECT_EQ(entries[0].value, "a");
+  EXPECT_EQ(entries[1].value, "#, }");
+  EXPECT_EQ(entries[2].key, "index.default");
+  EXPECT_NE(entries[2].table, entries[0].table);
+  EXPECT_EQ(entries[2].table, entries[1].table);
+}
+
+TEST(LauncherToml, RejectsAKeyDeepEnoughToOverflowTheStack) {
+  std::string key = "a";
+  for (int part = 0; part < 200'000; ++part) key += ".a";
+  EXPECT_THROW(read_toml(key + " = 1", "uv.toml"), Error);
+  EXPECT_EQ(read_toml("a = '" + key + "'", "uv.toml").at(0).value, key);
 }
 
 TEST(ProfileEdit, AddsAnEntryInTheStyleOfTheFile) {
