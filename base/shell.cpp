@@ -224,22 +224,6 @@ std::vector<Command> split(std::string_view script) {
   return Splitter(script).read_commands();
 }
 
-Command first_command(std::string_view script) {
-  for (const Command& command : split(script)) {
-    const auto program = std::ranges::find_if(
-        command, [](const Word& word) { return !word.is_assignment && word.text != "exec"; });
-    if (program != command.end()) return {program, command.end()};
-  }
-  return {};
-}
-
-std::vector<std::string> texts_of(const Command& command) {
-  std::vector<std::string> texts;
-  texts.reserve(command.size());
-  for (const Word& word : command) texts.push_back(word.text);
-  return texts;
-}
-
 std::string quote(std::string_view text) {
   const auto is_plain = [](char c) { return is_alphanumeric(c) || is_among(c, "@%_+:,./-"); };
   if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);

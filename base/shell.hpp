@@ -35,12 +35,6 @@ using Command = std::vector<Word>;
 /// The script's simple commands, in order; none is empty. Accepts any text.
 std::vector<Command> split(std::string_view script);
 
-/// The first command that names a program, from that program on: leading assignments and `exec` are left
-/// out. Empty if the script has no such command.
-Command first_command(std::string_view script);
-
-std::vector<std::string> texts_of(const Command& command);
-
 /// `text` as one literal word.
 std::string quote(std::string_view text);
 

@@ -15,8 +15,14 @@ namespace {
 
 using Words = std::vector<std::string>;
 
+Words texts_of(const Command& command) {
+  Words texts;
+  for (const Word& word : command) texts.push_back(word.text);
+  return texts;
+}
+
 Words first_words(std::string_view script) {
-  return texts_of(first_command(script));
+  return texts_of(split(script).at(0));
 }
 
 /// Runs `script` in bash with HOME=/home/u. Its command `show` prints arguments; the result has one list for
@@ -47,16 +53,22 @@ TEST(Shell, JoinsTheQuotedAndUnquotedPartsOfAWord) {
   EXPECT_EQ(first_words("ser\\\nver \\\n \"a\\\nb\""), (Words{"server", "ab"}));
 }
 
-TEST(Shell, FindsTheCommandThatAScriptStarts) {
-  for (const char* script :
-       {"npx -y a", " exec npx -y a", "A=1 B='x y' exec npx -y a", "A=1; npx -y a", "# note\nnpx -y a # /",
-        "npx -y a; ls /", "npx -y a&&ls /", "npx -y a|tee /", "(npx -y a)", "2>/tmp npx -y >> / a <&- &>/",
-        "exec 3>&1; npx -y a", "A=$(ls /) npx -y a", "<<-E\n\tls /\n\tE\nnpx -y a", "npx -y a <<< /"})
+TEST(Shell, LeavesOutCommentsRedirectionsAndOperators) {
+  for (const char* script : {"npx -y a", " npx\t-y a", "# note\nnpx -y a # /", "npx -y a; ls /",
+                             "npx -y a&&ls /", "npx -y a|tee /", "(npx -y a)", "2>/tmp npx -y >> / a <&- &>/",
+                             "<<-E\n\tls /\n\tE\nnpx -y a", "npx -y a <<< /"})
     EXPECT_EQ(first_words(script), (Words{"npx", "-y", "a"})) << script;
-  for (const char* script : {"", " \n", "A=1", "exec", "# npx", "> file", ";;"})
-    EXPECT_EQ(first_words(script), Words{}) << script;
-  EXPECT_EQ(first_words("env A=1 npx 2 '3'>x"), (Words{"env", "A=1", "npx", "2", "3"}));
-  EXPECT_EQ(first_words("./a=b c"), (Words{"./a=b", "c"}));
+  for (const char* script : {"", " \n", "# npx", "> file", ";;"})
+    EXPECT_TRUE(split(script).empty()) << script;
+  EXPECT_EQ(first_words("npx 2 '3'>x"), (Words{"npx", "2", "3"}));
+}
+
+TEST(Shell, MarksAssignments) {
+  const auto is_assignment = [](const char* script) { return split(script).at(0).at(0).is_assignment; };
+  for (const char* script : {"A=1", "_a2='x y'", "A+=1", "A=", "A=$(ls /)"})
+    EXPECT_TRUE(is_assignment(script)) << script;
+  for (const char* script : {"A", "=1", "2A=1", "./a=b", "'A'=1", "A\\=1", "--a=b"})
+    EXPECT_FALSE(is_assignment(script)) << script;
 }
 
 TEST(Shell, SplitsAScriptAtItsOperators) {
@@ -69,7 +81,7 @@ TEST(Shell, SplitsAScriptAtItsOperators) {
 TEST(Shell, SaysWhatTheShellStillDoesToAWord) {
   const auto expect = [](Expansion expansion, const Words& spellings) {
     for (const std::string& spelling : spellings) {
-      const Command command = first_command("server " + spelling + " last");
+      const Command command = split("server " + spelling + " last").at(0);
       ASSERT_EQ(command.size(), 3U) << spelling;
       EXPECT_EQ(command[1].expansion, expansion) << spelling;
       EXPECT_EQ(command[2].expansion, Expansion::none) << spelling;
