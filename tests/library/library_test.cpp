@@ -213,20 +213,24 @@ TEST_P(Callbacks, MayCallBack) {
 }
 
 TEST_P(Callbacks, MayDestroyTheSandbox) {
+  std::promise<void> started;
   std::promise<void> destroyed;
   SandboxEvents events;
   events.violation = [&](const Violation&) {
+    // The script's `read` gives this order too, but ThreadSanitizer cannot see into another process.
+    started.get_future().wait();
     sandbox.reset();
     if (loop) loop->post([&] { loop->post([&] { loop->stop(); }); });
     destroyed.set_value();
   };
   events.exit = [](int) { ADD_FAILURE() << "a callback came after destruction"; };
   start("true > ../one; true > ../two; sleep 999", events);
+  started.set_value();
   script->go_on();
   if (loop) loop->run();
   destroyed.get_future().wait();
   EXPECT_EQ(script->line(), "");
-  while (entries_in("/proc/self/task") > 1) usleep(1000);
+  while (other_threads() > 0) usleep(1000);
 }
 
 TEST_P(Callbacks, ThatThrowEndTheSandbox) {
@@ -263,7 +267,7 @@ TEST_F(Library, OneLoopServesSeveralWithoutAThread) {
   Sandbox one(loop, policy, first.command, events);
   Sandbox two(loop, policy, second.command, events);
   EXPECT_EQ(one.wait_for(1ms), std::nullopt);
-  EXPECT_EQ(entries_in("/proc/self/task"), 1U);
+  EXPECT_EQ(other_threads(), 0U);
   for (Script* script : {&second, &first}) {
     loop.post([script] { script->go_on(); });
     loop.run();

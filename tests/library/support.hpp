@@ -24,6 +24,16 @@ inline size_t entries_in(const char* folder) {
   return static_cast<size_t>(std::distance(std::filesystem::directory_iterator(folder), {}));
 }
 
+/// The threads beside the main one. ThreadSanitizer starts one of its own with the program's first.
+inline size_t other_threads() {
+#ifdef __SANITIZE_THREAD__
+  constexpr size_t kPermanent = 2;
+#else
+  constexpr size_t kPermanent = 1;
+#endif
+  return entries_in("/proc/self/task") - kPermanent;
+}
+
 inline bool has_children() {
   siginfo_t info{};
   return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
@@ -93,6 +103,9 @@ class Listener {
 class Library : public testing::Test {
  protected:
   void SetUp() override {
+#ifdef __SANITIZE_THREAD__
+    std::thread([]{}).join();  // Starts the sanitizer's own thread, which other_threads leaves out.
+#endif
     descriptors_ = entries_in("/proc/self/fd");
     ASSERT_NE(mkdtemp(home.data()), nullptr);
     policy.home = home;
@@ -105,8 +118,8 @@ class Library : public testing::Test {
     std::filesystem::remove_all(home);
     EXPECT_FALSE(has_children());
     // A thread that was joined can be listed a moment longer.
-    for (int i = 0; i < 3000 && entries_in("/proc/self/task") > 1; ++i) usleep(10'000);
-    EXPECT_EQ(entries_in("/proc/self/task"), 1U);
+    for (int i = 0; i < 3000 && other_threads() > 0; ++i) usleep(10'000);
+    EXPECT_EQ(other_threads(), 0U);
     EXPECT_EQ(entries_in("/proc/self/fd"), descriptors_);
   }
 
@@ -114,7 +127,9 @@ class Library : public testing::Test {
     return exit_code(Sandbox(policy, Script(text).command, std::move(events)).wait());
   }
 
-  bool exists(const std::string& name) const { return std::filesystem::exists(home + "/" + name); }
+  bool exists(const std::string& name) const {
+    return std::filesystem::exists(home + "/" + name);
+  }
 
   std::string home = "/var/tmp/cordon-test-XXXXXX";
   Policy policy;
