@@ -321,7 +321,7 @@ describe('the schema', () => {
   const validate = new Ajv({ allowUnionTypes: true }).compile(schema);
 
   test('has the keys of the loader', () => {
-    const table = /to_array<Key>\([^]*?\n  }\);/.exec(fs.readFileSync(path.join(repository, 'profiles/keys.cpp'), 'utf8'))[0];
+    const table = /to_array<Key>\([^]*?\n {2}}\);/.exec(fs.readFileSync(path.join(repository, 'profiles/keys.cpp'), 'utf8'))[0];
     assert.deepEqual(schemaKeys().map(([name]) => name).sort(), [...table.matchAll(/[({]"([^"]+)"/g)].map((match) => match[1]).sort());
   });
 
