@@ -30,9 +30,9 @@
 namespace cordon {
 namespace {
 
-class TreeBuilder {
+class TomlTreeBuilder {
  public:
-  explicit TreeBuilder(std::string_view text) : text_(text) {
+  explicit TomlTreeBuilder(std::string_view text) : text_(text) {
     for (size_t at = 0; at < text.size(); ++at) {
       if (text[at] == '\n') line_starts_.push_back(at + 1);
     }
@@ -108,7 +108,7 @@ void require_shallow_keys(std::string_view text, const std::string& name) {
 JsonNode parse_toml(std::string_view text, const std::string& name) {
   require_shallow_keys(text, name);
   try {
-    return TreeBuilder(text).build(toml::parse(text));
+    return TomlTreeBuilder(text).build(toml::parse(text));
   } catch (const toml::parse_error& error) {
     std::string_view reason = error.description();
     reason = reason.substr(0, reason.find(", saw "));  // It could be a password.
