@@ -10,7 +10,7 @@ namespace cordon {
 namespace {
 
 void prepare_process() {
-  // Or the next file to be opened would become a standard stream.
+  // If a standard stream were closed, the next file that Cordon opens would take its descriptor.
   for (int stream = 0; stream <= 2; ++stream) {
     if (fcntl(stream, F_GETFD) < 0) check(open("/dev/null", O_RDWR), "open /dev/null");
   }
@@ -18,7 +18,8 @@ void prepare_process() {
 }
 
 int run_command(const std::vector<std::string>& words) {
-  // Blocked and not ignored, because the command would inherit an ignored signal.
+  // A failed write must return an error, not end Cordon. Blocked instead of ignored, because the command
+  // would inherit an ignored signal.
   sigset_t failed_writes;
   sigemptyset(&failed_writes);
   sigaddset(&failed_writes, SIGPIPE);

@@ -74,13 +74,13 @@ Envelope read_envelope(std::string_view text) {
     ambiguous = ambiguous || !field->second->empty();
     *field->second = value;
     if (field->first == "result" || (field->first == "params" && envelope.result.empty()))
-      envelope.body = {value, inner.first, children};
+      envelope.body = {.parent = value, .first = inner.first, .count = children};
   };
   const JsonCheck check =
       scan_json(text, std::cref(on_member),
                 [&](std::string_view key, std::string_view value) { inner.add(key, value); });
   if (check != JsonCheck::valid)
-    return {check == JsonCheck::too_deep ? Kind::too_deep : Kind::not_json, {}, {}, {}, {}, {}};
+    return {.kind = check == JsonCheck::too_deep ? Kind::too_deep : Kind::not_json};
   if (json_type(text) == '[') {
     envelope.kind = Kind::batch;
   } else if (version == R"("2.0")" || string_value(version) == "2.0") {

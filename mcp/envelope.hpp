@@ -16,19 +16,19 @@ struct Envelope {
     batch,
     not_json,
     too_deep,
-    /// JSON, but no JSON-RPC 2.0 message.
+    /// Valid JSON that is not a JSON-RPC 2.0 message.
     other,
-    /// Parsers would disagree on what it says.
+    /// It has duplicate or conflicting keys, so two parsers could read it differently.
     ambiguous,
   };
 
   Kind kind = Kind::other;
-  std::string_view id;
-  std::string method;
-  std::string_view params;
-  std::string_view result;
-  std::string_view error;
-  /// Those of `result` if there is one, and otherwise of `params`.
+  std::string_view id = {};
+  std::string method = {};
+  std::string_view params = {};
+  std::string_view result = {};
+  std::string_view error = {};
+  /// The members of `result` if there is one, and otherwise of `params`.
   Children body = {};
 
   bool is_message() const {

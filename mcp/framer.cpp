@@ -13,9 +13,9 @@ namespace {
 constexpr size_t kMaxOutline = size_t{1} << 20;
 constexpr size_t kMaxString = 4096;
 constexpr size_t kLargeLine = size_t{256} << 10;
-constexpr size_t kLargeRoom = size_t{64} << 20;
+constexpr size_t kMaxReservation = size_t{64} << 20;
 
-/// Faults on small pages would cost more than all else that is done with a large line.
+/// With 4 kB pages, page faults would be most of the cost of a large line.
 void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] size_t size) {
 #ifdef MADV_HUGEPAGE
   constexpr size_t kHugePage = size_t{2} << 20;
@@ -35,14 +35,14 @@ void Skimmer::feed(std::string_view bytes) {
     if (in_string_) {
       in_string_ = escaped_ || c != '"';
       escaped_ = !escaped_ && c == '\\';
-      if (!string_is_cut_ && outline_.size() - string_start_ > kMaxString) {
+      if (!string_is_dropped_ && outline_.size() - string_start_ > kMaxString) {
         outline_.resize(string_start_ + 1);
-        string_is_cut_ = true;
+        string_is_dropped_ = true;
       }
-      if (!string_is_cut_ || !in_string_) keep(c);
+      if (!string_is_dropped_ || !in_string_) keep(c);
     } else if (c == '"') {
       in_string_ = true;
-      string_is_cut_ = false;
+      string_is_dropped_ = false;
       string_start_ = outline_.size();
       keep(c);
     } else if (c == '{' || c == '[') {
@@ -69,7 +69,7 @@ void Framer::feed(std::string_view bytes) {
     }
     if (skimmer_) {
       skimmer_->feed(piece);
-      if (ends) on_frame_({std::exchange(skimmer_, std::nullopt)->outline(), true});
+      if (ends) on_frame_({.text = std::exchange(skimmer_, std::nullopt)->outline(), .too_large = true});
     } else if (ends && partial_.empty()) {
       on_frame_({piece});
     } else {
@@ -81,15 +81,15 @@ void Framer::feed(std::string_view bytes) {
 
 void Framer::gather(std::string_view piece) {
   if (partial_.size() + piece.size() > std::max(kLargeLine, partial_.capacity())) {
-    // Addresses cost nothing until they are used, whereas growing step by step would copy.
-    partial_.reserve(std::max(std::min(limit_, kLargeRoom) + 1, partial_.size() + piece.size()));
+    // Reserve once: untouched pages cost nothing, whereas each reallocation would copy the line.
+    partial_.reserve(std::max(std::min(limit_, kMaxReservation) + 1, partial_.size() + piece.size()));
     prefer_huge_pages(partial_.data(), partial_.capacity());
   }
   partial_ += piece;
 }
 
 void Framer::deliver_gathered() {
-  // Letting go of the string gives the memory of a large message back.
+  // Moving the buffer out frees a large message's memory once it has been sent.
   const auto line = std::make_shared<const std::string>(std::exchange(partial_, {}));
   gathered_ = line;
   on_frame_({*line});

@@ -8,8 +8,8 @@
 
 namespace cordon::mcp {
 
-/// Reduces a message of any size or depth to its envelope, as it streams by: nested values come out empty,
-/// and long strings short. The id may be the last member, so the start of the text would not do.
+/// Streams a message of any size or depth into an outline, in which nested values and long strings are empty.
+/// That finds the id of a message that cannot be buffered, even if the id is its last member.
 class Skimmer {
  public:
   void feed(std::string_view bytes);
@@ -24,7 +24,7 @@ class Skimmer {
   size_t string_start_ = 0;
   bool in_string_ = false;
   bool escaped_ = false;
-  bool string_is_cut_ = false;
+  bool string_is_dropped_ = false;
 };
 
 struct Frame {
@@ -33,7 +33,7 @@ struct Frame {
   bool too_large = false;
 };
 
-/// Cuts a stream into lines, and never holds more than the limit.
+/// Splits a stream into lines, and never buffers more than the limit.
 class Framer {
  public:
   Framer(size_t limit, std::function<void(const Frame&)> on_frame)
@@ -42,7 +42,8 @@ class Framer {
   void feed(std::string_view bytes);
   /// A last line without a newline still counts.
   void finish();
-  /// During a callback: what keeps `text` alive beyond it, if it is a line that came in pieces.
+  /// During a callback: a reference that keeps `text` alive, so that it can be queued without a copy. Null
+  /// unless `text` is a line that was assembled from several reads.
   std::shared_ptr<const void> owner_of(std::string_view text) const;
 
  private:

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cctype>
 #include <charconv>
 #include <cstdint>
 #include <cstring>
-#include <nlohmann/json.hpp>
+
+#include "base/json/writer.hpp"
 
 namespace cordon::mcp {
 namespace {
@@ -17,7 +19,7 @@ constexpr bool is_space(char c) {
   return c <= ' ' && (c == ' ' || c == '\n' || c == '\r' || c == '\t');
 }
 
-/// A byte that a string cannot hold as it is.
+/// A byte that must be escaped in a JSON string.
 constexpr bool is_special(char c) {
   return c == '"' || c == '\\' || static_cast<unsigned char>(c) < ' ';
 }
@@ -49,7 +51,8 @@ bool is_escape_letter(char c) {
   return kTable[static_cast<unsigned char>(c)];
 }
 
-/// Passes a string's plain bytes and two-byte escapes. Large messages are mostly one string.
+/// Skips a string's plain bytes and two-byte escapes, a block at a time: large messages are mostly one
+/// string.
 const char* after_simple_text(const char* at, const char* end) {
   while (end - at > kBlock) {
     const char* next = at + kBlock;
@@ -123,7 +126,7 @@ class Scanner {
 
   [[gnu::always_inline]] bool string() {
     if (!take('"')) return false;
-    // Most strings are short.
+    // Fast path: most strings end within 16 bytes.
     if (end_ - at_ >= 16) at_ += std::countr_zero(special_bytes(at_) | 1U << 16);
     return take('"') || rest_of_string();
   }
@@ -227,6 +230,14 @@ void Children::visit(const ChildVisitor& visitor) const {
   for (size_t i = 0; i < count; ++i) visitor(first[i].first, first[i].second);
 }
 
+std::string_view Children::find(std::string_view key) const {
+  std::string_view found;
+  visit([&](std::string_view name, std::string_view value) {
+    if (key_is(name, key)) found = value;
+  });
+  return found;
+}
+
 char json_type(std::string_view text) {
   const auto* first = std::find_if_not(text.begin(), text.end(), [](char c) { return is_space(c); });
   return first == text.end() ? '\0' : *first;
@@ -257,7 +268,7 @@ std::optional<std::string> string_value(std::string_view text) {
 }
 
 bool key_is(std::string_view quoted_key, std::string_view name) {
-  // An escape is longer than what it stands for.
+  // Unescaping only shortens a key.
   if (quoted_key.size() < name.size() + 2) return false;
   if (quoted_key.find('\\') != std::string_view::npos) return string_value(quoted_key) == name;
   return quoted_key.size() == name.size() + 2 && quoted_key.substr(1, name.size()) == name;
@@ -279,16 +290,10 @@ std::vector<std::string_view> elements(std::string_view array) {
   return found;
 }
 
-std::string quote(std::string_view text) {
-  if (std::none_of(text.begin(), text.end(), [](char c) { return is_special(c) || (c & 0x80) != 0; }))
-    return std::string(1, '"').append(text).append(1, '"');
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
-
 std::string with_member(std::string_view object, std::string_view key, std::string_view value) {
   if (json_type(object) != '{') object = "{}";
   const std::string_view old = member(object, key);
-  if (old.empty()) return with_last(object, quote(key).append(":").append(value));
+  if (old.empty()) return with_last(object, json::quote(key).append(":").append(value));
   const auto start = static_cast<size_t>(old.data() - object.data());
   return std::string(object.substr(0, start)).append(value).append(object.substr(start + old.size()));
 }

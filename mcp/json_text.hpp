@@ -1,13 +1,15 @@
 #pragma once
 
 // Reads and edits JSON in place, as text. No tree is built, so what is not edited keeps its bytes: key order,
-// number spelling, integers of any size, and the lone surrogates that JavaScript writes for a cut string.
+// number spelling, integers of any size, and the lone surrogates that JavaScript writes for a truncated
+// string.
 
 #include <array>
 #include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace cordon::mcp {
@@ -25,7 +27,7 @@ using ChildVisitor = std::function<void(std::string_view key, std::string_view v
 JsonCheck scan_json(std::string_view text, const ChildVisitor& visit,
                     const ChildVisitor& visit_inner = nullptr);
 
-/// The children of a value, as a scan has met them. If they are few, a visit needs no second scan.
+/// A value's children, cached by the scan that validated it. If they are few, a visit needs no second scan.
 struct Children {
   std::string_view parent;
   std::array<std::pair<std::string_view, std::string_view>, 8> first;
@@ -33,21 +35,21 @@ struct Children {
 
   void add(std::string_view key, std::string_view value);
   void visit(const ChildVisitor& visitor) const;
+  /// Like `member(parent, key)`.
+  std::string_view find(std::string_view key) const;
 };
 
 /// The first character of the value, which tells its type; 0 for no text.
 char json_type(std::string_view text);
 
-// The rest take text that has been checked, or is empty for "no such value".
+// The functions below take text that `scan_json` has accepted, or empty text for an absent value.
 
-/// Empty if there is none. Of two with one key the last counts, as in JavaScript and Python.
+/// Empty if there is none. With duplicate keys the last wins, as in JavaScript and Python.
 std::string_view member(std::string_view object, std::string_view key);
 std::vector<std::string_view> elements(std::string_view array);
 std::optional<std::string> string_value(std::string_view text);
 bool key_is(std::string_view quoted_key, std::string_view name);
 
-/// Bytes that are not UTF-8 become U+FFFD.
-std::string quote(std::string_view text);
 /// These two replace or add, and remove, a member. Anything but an object counts as `{}`.
 std::string with_member(std::string_view object, std::string_view key, std::string_view value);
 std::string without_member(std::string_view object, std::string_view key);

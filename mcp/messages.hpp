@@ -1,13 +1,12 @@
 #pragma once
 
-// The messages that Cordon writes, and its edits to the server's. None ends in a newline.
+// The messages that Cordon writes. None ends in a newline. An `id`, `params` or `result` is JSON text.
 
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "mcp/envelope.hpp"
-#include "mcp/session/violation_log.hpp"
+#include "mcp/record.hpp"
 
 namespace cordon::mcp {
 
@@ -27,14 +26,5 @@ std::string violation_notification(const Record& record);
 
 /// Whether a client at this log level wants warnings; nothing for an unknown level.
 std::optional<bool> level_admits_warnings(std::string_view quoted_level);
-
-enum class ResultKind { success, tool_error, needs_input, task, other };
-ResultKind kind_of_result(const Children& tool_result);
-std::string_view name_of(ResultKind kind);
-
-/// Adds findings to a reply: to an error's message, or to a result's `_meta` and, if `in_content`, its
-/// content.
-std::string with_findings(std::string_view reply, const Envelope& envelope, const Findings& findings,
-                          bool in_content);
 
 }  // namespace cordon::mcp

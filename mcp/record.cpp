@@ -1,7 +1,7 @@
 #include "mcp/record.hpp"
 
+#include "base/json/writer.hpp"
 #include "base/printable.hpp"
-#include "mcp/json_text.hpp"
 
 namespace cordon::mcp {
 
@@ -15,18 +15,22 @@ std::string Record::key() const {
 }
 
 std::string Record::to_json() const {
-  std::string json = "{\"kind\":" + quote(kind) + ",\"operation\":" + quote(operation) +
-                     ",\"target\":" + quote(target) + ",\"rule\":" + quote(rule);
-  if (!remedy.empty()) json += ",\"remedy\":" + quote(remedy);
-  json += ",\"server\":" + quote(server);
-  if (!tool.empty()) json += ",\"tool\":" + quote(tool);
-  json += ",\"count\":" + std::to_string(count) + ",\"time\":" + quote(time);
-  return json + (refused ? "}" : ",\"refused\":false}");
+  return json::object({{"kind", kind},
+                       {"operation", operation},
+                       {"target", target},
+                       {"rule", rule},
+                       {"remedy", json::unless_empty(remedy)},
+                       {"server", server},
+                       {"tool", json::unless_empty(tool)},
+                       {"count", count},
+                       {"time", time},
+                       {"refused", refused ? json::Value() : json::Value(false)}})
+      .text();
 }
 
 std::string Record::to_text() const {
-  // The quotes keep a file's name from reading as Cordon's own words.
-  std::string text = kind + " " + quote(target) + " (" + rule + ")";
+  // The target is quoted, so that a crafted file name cannot pass for Cordon's own text.
+  std::string text = kind + " " + json::quote(target) + " (" + rule + ")";
   if (count > 1) text += ", " + std::to_string(count) + " times";
   return remedy.empty() ? text : text + ". To allow it, the user can run: " + remedy;
 }

@@ -20,7 +20,7 @@ struct Record {
   /// False for a warning about something that was let through.
   bool refused = true;
 
-  /// Equal for the repeats that fold into one count.
+  /// Equal for repeats of one violation, which are merged into one record with a count.
   std::string key() const;
   std::string to_json() const;
   /// One line, without the server and the time.

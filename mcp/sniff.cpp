@@ -5,15 +5,15 @@
 
 namespace cordon::mcp {
 
-Sniffed sniff(std::string_view bytes, bool is_all) {
+Sniffed sniff(std::string_view bytes, bool is_complete) {
   constexpr size_t kEnough = size_t{1} << 20;
-  is_all = is_all || bytes.size() >= kEnough;
+  is_complete = is_complete || bytes.size() >= kEnough;
   const char type = json_type(bytes);
   if (bytes.find_first_not_of(kJsonSpace) == std::string_view::npos)
-    return is_all ? Sniffed::other : Sniffed::undecided;
+    return is_complete ? Sniffed::other : Sniffed::undecided;
   if (type != '{' && type != '[') return Sniffed::other;
   const size_t end = bytes.find('\n', bytes.find(type));
-  if (end == std::string_view::npos && !is_all) return Sniffed::undecided;
+  if (end == std::string_view::npos && !is_complete) return Sniffed::undecided;
 
   const std::string_view line = bytes.substr(0, end);
   Envelope envelope = read_envelope(line);
@@ -22,7 +22,7 @@ Sniffed sniff(std::string_view bytes, bool is_all) {
     envelope = read_envelope(parts.empty() ? "" : parts[0]);
   }
   if (envelope.is_message() || envelope.kind == Envelope::Kind::ambiguous) return Sniffed::mcp;
-  // What is cut short or too deep cannot be read, and is judged by its looks.
+  // A truncated or too deep line cannot be parsed, so look for JSON-RPC's keys in its text.
   const bool unreadable = envelope.kind == Envelope::Kind::too_deep ||
                           (envelope.kind == Envelope::Kind::not_json && end == std::string_view::npos);
   const auto has = [&](std::string_view key) { return line.find(key) != std::string_view::npos; };

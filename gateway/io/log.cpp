@@ -30,7 +30,7 @@ class Log::Sink : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
 };
 
 Log::Log(Loop& loop)
-    : outlet_(loop, duplicate(STDERR_FILENO)),
+    : writer_(loop, duplicate(STDERR_FILENO)),
       logger_(std::make_unique<spdlog::logger>("cordon", std::make_shared<Sink>(*this))) {
   logger_->set_pattern("[%n] %v");
 }
@@ -55,20 +55,20 @@ void Log::fail(std::string_view text) {
 }
 
 void Log::write_line(std::string_view line) {
-  pass(at_line_start_ ? std::string(line) : "\n" + std::string(line), true);
+  forward(at_line_start_ ? std::string(line) : "\n" + std::string(line), true);
 }
 
-void Log::pass(std::string_view bytes, bool droppable) {
+void Log::forward(std::string_view bytes, bool may_drop) {
   if (bytes.empty()) return;
-  if (droppable && outlet_.queued() >= 4 * kHighWater) {
+  if (may_drop && writer_.queued() >= 4 * kHighWater) {
     dropped_ += bytes.size();
     return;
   }
   if (dropped_ > 0) {
-    outlet_.write("\n[cordon] " + std::to_string(std::exchange(dropped_, 0)) +
+    writer_.write("\n[cordon] " + std::to_string(std::exchange(dropped_, 0)) +
                   " bytes of stderr were dropped, because nobody read it\n");
   }
-  outlet_.write(bytes);
+  writer_.write(bytes);
   at_line_start_ = bytes.back() == '\n';
 }
 

@@ -21,21 +21,21 @@ class Log {
   ~Log();
 
   void enable_debug();
-  /// These may hold a stranger's bytes, and are escaped.
+  /// `text` may be untrusted: it is escaped.
   void say(std::string_view text);
   void debug(std::string_view text);
   /// For Cordon's own failure, whose text may have several lines.
   void fail(std::string_view text);
 
-  /// The server's bytes, unchanged. With `droppable`, they are dropped and counted while nobody reads.
-  void pass(std::string_view bytes, bool droppable);
-  Outlet& outlet() { return outlet_; }
+  /// The server's bytes, unchanged. With `may_drop`, they are dropped and counted while nobody reads.
+  void forward(std::string_view bytes, bool may_drop);
+  StreamWriter& writer() { return writer_; }
 
  private:
   class Sink;
   void write_line(std::string_view line);
 
-  Outlet outlet_;
+  StreamWriter writer_;
   std::unique_ptr<spdlog::logger> logger_;
   bool at_line_start_ = true;
   size_t dropped_ = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
-// Byte streams on the loop. Neither blocks, and neither changes the flags of a descriptor that it inherited.
+// Non-blocking byte streams on the event loop. They never set O_NONBLOCK on an inherited descriptor, because
+// other processes share its flags.
 
 #include <deque>
 #include <functional>
@@ -20,37 +21,40 @@ inline constexpr size_t kHighWater = size_t{1} << 20;
 /// A copy of an inherited descriptor.
 Fd duplicate(int fd);
 
-class Inlet {
+class StreamReader {
  public:
   /// `on_bytes` gets an empty view at the end of the stream.
-  Inlet(Loop& loop, Fd fd, std::function<void(std::string_view)> on_bytes);
+  StreamReader(Loop& loop, Fd fd, std::function<void(std::string_view)> on_bytes);
 
   void set_reading(bool reading);
   /// Reads what is there now, even while paused.
   void drain();
-  /// Without a callback. The writer gets SIGPIPE.
+  /// Makes no callback. The process at the other end gets SIGPIPE.
   void close();
   bool is_open() const { return static_cast<bool>(fd_); }
   int fd() const { return fd_.get(); }
 
  private:
-  enum class Way { unless_it_waits, after_poll };
+  /// How to read without blocking.
+  enum class Technique { nowait_flag, poll_first };
   ssize_t try_read(char* buffer, size_t size);
   bool read_once();
 
   Fd fd_;
-  Way way_ = Way::after_poll;
-  bool is_wide_ = false;
+  Technique technique_ = Technique::poll_first;
+  bool has_grown_pipe_ = false;
   std::function<void(std::string_view)> on_bytes_;
   std::optional<Watch> watch_;
 };
 
-class Outlet {
+using Inlet = StreamReader;
+
+class StreamWriter {
  public:
-  Outlet(Loop& loop, Fd fd);
+  StreamWriter(Loop& loop, Fd fd);
 
   /// Queues what the descriptor does not take at once. After the reader has gone, discards it.
-  /// Many bytes are not copied if they come with an `owner` that keeps them alive.
+  /// A large write is queued without a copy if it comes with an `owner` that keeps the bytes alive.
   void write(std::string_view bytes, std::shared_ptr<const void> owner = nullptr);
   /// Closes once the queue is empty.
   void finish();
@@ -62,7 +66,8 @@ class Outlet {
   std::function<void()> on_progress;
 
  private:
-  enum class Way { plain, socket, in_small_pieces };
+  /// How to write without blocking.
+  enum class Technique { plain, socket, poll_and_pipe_buf };
   struct Piece {
     std::string copy = {};
     std::string_view borrowed = {};
@@ -70,17 +75,17 @@ class Outlet {
 
     std::string_view bytes() const { return owner ? borrowed : copy; }
   };
-  /// How many bytes were taken.
+  /// Returns how many bytes were written.
   size_t try_write(std::string_view bytes);
   void flush();
 
   Fd fd_;
-  Way way_ = Way::plain;
+  Technique technique_ = Technique::plain;
   std::optional<Watch> watch_;
   std::deque<Piece> queue_;
   size_t sent_of_first_ = 0;
   size_t queued_ = 0;
-  bool is_wide_ = false;
+  bool has_grown_pipe_ = false;
   bool finishing_ = false;
   bool broken_ = false;
 };

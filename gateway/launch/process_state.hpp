@@ -8,11 +8,11 @@
 
 namespace cordon {
 
-/// Blocks the signals that are forwarded to the command, and gives a descriptor to read them from.
+/// Blocks the signals that are forwarded to the command, and returns a signalfd for them.
 Fd open_signals();
 
-/// Raises the limit on open files to its ceiling, since each connection takes two. A command must not inherit
-/// that, so drop this object before starting one.
+/// Raises the soft limit on open files to the hard limit, since each proxied connection takes two
+/// descriptors. A command must not inherit that, so destroy this object before starting one.
 class RaisedFileLimit {
  public:
   RaisedFileLimit();

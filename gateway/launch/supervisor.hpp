@@ -1,24 +1,26 @@
 #pragma once
 
-#include <memory>
+#include <chrono>
+#include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "base/error.hpp"
 #include "cordon/sandbox.hpp"
 #include "gateway/cli/run_options.hpp"
 #include "gateway/launch/control_fd.hpp"
+#include "gateway/launch/exit_status.hpp"
 #include "gateway/launch/host_grants.hpp"
-#include "gateway/launch/process_state.hpp"
+#include "gateway/launch/restart_budget.hpp"
+#include "gateway/launch/server_instance.hpp"
 #include "gateway/pins/pin_keeper.hpp"
 #include "gateway/relay/relay.hpp"
 #include "gateway/report/reporter.hpp"
-#include "profiles/launchers/cache_claim.hpp"
 
 namespace cordon {
 
-/// One run of a command, from the command line to the exit status.
+/// One run of a command, from the command line to the exit status, restarts included.
 class Supervisor {
  public:
   /// With `failure`, nothing is started, and the client is told why.
@@ -26,51 +28,72 @@ class Supervisor {
   int run();
 
  private:
-  enum class Ending { not_yet, waiting, terminated };
+  /// In the first three the command is alive. Its exit leads to `awaiting_restart` or `flushing_output`.
+  enum class State {
+    running,
+    /// The client or the server has closed its side, and the server has a grace period to exit.
+    winding_down,
+    /// It has been sent SIGTERM, and SIGKILL follows.
+    terminating,
+    /// Leads back to `running`.
+    awaiting_restart,
+    /// The exit status is known. The client has yet to get the last replies.
+    flushing_output,
+    flushing_stderr,
+  };
 
   void launch();
+  void create_folders();
+  void open_relay(mcp::SessionRules rules, mcp::SessionEvents events);
   void start_server();
-  void open_relay(mcp::SessionRules rules, mcp::SessionHost host);
   void fail_to_launch(const Error& error);
-  void on_signal();
-  void wind_down();
-  void escalate();
-  void on_exit(int wait_status);
-  bool should_restart() const;
-  void restart();
-  void finish();
 
-  // wiring.cpp
+  void on_signal();
+  void forward_signal(int signal, bool is_from_terminal);
+  void wind_down();
+  void terminate();
+  void on_exit(const ExitStatus& exit);
+  bool may_restart() const;
+  void schedule_restart(const ExitStatus& exit);
+  void restart();
+  /// Fixes the exit status. `reason` and `linger` are for `Relay::server_ended`.
+  void flush_output(int exit_code, const std::string& reason, std::chrono::milliseconds linger);
+  void flush_stderr();
+  /// Null if there is none.
+  Sandbox* sandbox() { return server_ ? server_->sandbox() : nullptr; }
+
+  // In wiring.cpp.
   Reporter::Client client_channel();
-  mcp::SessionHost session_host();
+  mcp::SessionRules session_rules();
+  mcp::SessionEvents session_events();
   SandboxEvents sandbox_events();
   void ask_user(mcp::Question question, std::function<void(mcp::Decision)> on_answer);
 
   const RunOptions& options_;
   Loop loop_;
   Log log_;
-  Mode mode_;
-  bool keep_terminal_;
+  const Mode first_mode_;
+  const bool keep_terminal_;
   Fd signals_;
   Watch signal_watch_;
-  Timer grace_;
+
+  State state_ = State::running;
+  /// The time-out of the current state.
+  Timer timer_;
+  /// In `winding_down`: the session's epoch when the grace period began.
+  std::uint64_t epoch_at_grace_ = 0;
+  RestartBudget restarts_;
+  int exit_code_ = kStatusOwnFailure;
+
+  // Made by `launch`, which may fail at any step.
   std::optional<Config> config_;
-  std::optional<CacheClaim> cache_claim_;
   std::optional<AuditLog> audit_;
   std::optional<Reporter> reporter_;
   std::optional<PinKeeper> pins_;
   std::optional<HostGrants> hosts_;
   std::optional<Relay> relay_;
-  std::optional<Sandbox> sandbox_;
+  std::optional<ServerInstance> server_;
   std::optional<ControlFd> control_;
-  std::optional<RaisedFileLimit> file_limit_;
-  std::uint64_t restarts_ = 0;
-  bool backing_off_ = false;
-  bool told_to_stop_ = false;
-  Ending ending_ = Ending::not_yet;
-  std::uint64_t progress_when_waiting_ = 0;
-  bool finishing_ = false;
-  std::optional<int> status_;
 };
 
 }  // namespace cordon

@@ -1,46 +1,63 @@
-// How the sandbox, the session and the reporter reach each other.
+// The settings and callbacks that connect the sandbox, the session and the reporter.
 
-#include "base/printable.hpp"
 #include "gateway/launch/supervisor.hpp"
 
 namespace cordon {
 
 Reporter::Client Supervisor::client_channel() {
-  if (mode_ == Mode::inherit) return {};
-  return {[this](mcp::Record& record) -> std::uint64_t {
+  if (first_mode_ == Mode::inherit) return {};
+  return {.attribute = [this](mcp::Record& record) -> std::uint64_t {
             mcp::Session* session = relay_->session();
             if (session == nullptr) return 0;
             session->attribute(record);
             return session->epoch();
           },
-          [this](const mcp::Record& record) {
-            if (relay_->session() != nullptr && !relay_->is_client_behind())
-              relay_->session()->notify(record);
-          }};
+          .notify =
+              [this](const mcp::Record& record) {
+                if (relay_->session() != nullptr && !relay_->is_client_behind())
+                  relay_->session()->notify(record);
+              }};
 }
 
-mcp::SessionHost Supervisor::session_host() {
-  mcp::SessionHost host;
-  host.notice = [this](const std::string& text) { log_.say(text); };
-  host.collect_violations = [this] {
-    if (sandbox_) sandbox_->deliver_violations();
+mcp::SessionRules Supervisor::session_rules() {
+  const Settings& settings = config_->settings;
+  mcp::SessionRules rules;
+  rules.server = config_->server;
+  rules.message_limit = settings.limits.message_bytes.value_or(rules.message_limit);
+  if (const auto seconds = settings.limits.call_seconds.get())
+    rules.call_limit = std::chrono::seconds(*seconds);
+  rules.tools = {.allow = settings.tools.allow.values(),
+                 .deny = settings.tools.deny.values(),
+                 .ask = settings.tools.ask.values()};
+  rules.asks_about_hosts = settings.network.ask.value_or(false);
+  rules.pins = pins_ ? &*pins_ : nullptr;
+  return rules;
+}
+
+mcp::SessionEvents Supervisor::session_events() {
+  mcp::SessionEvents events;
+  events.notice = [this](const std::string& text) { log_.say(text); };
+  events.collect_violations = [this] {
+    if (sandbox() != nullptr) sandbox()->deliver_violations();
     reporter_->flush();
   };
-  host.first_server_message = [this] {
-    if (sandbox_) sandbox_->deliver_violations();  // These still belong to the start-up.
-    cache_claim_.reset();
+  events.first_server_message = [this] {
+    if (sandbox() != nullptr) sandbox()->deliver_violations();  // These still belong to the start-up.
+    if (server_) server_->release_cache();
     hosts_->close_startup_hosts();
   };
-  host.report = [this](mcp::Record record) { return reporter_->report_beside_reply(std::move(record)); };
-  host.tool_call_ended = [this](const std::string& tool, mcp::Milliseconds duration,
-                                std::string_view outcome) {
-    audit_->note(AuditEvent::call,
-                 {{"tool", printable(tool, 128)}, {"milliseconds", duration.count()}, {"outcome", outcome}});
+  events.report = [this](mcp::Record record) { return reporter_->report_beside_reply(std::move(record)); };
+  events.tool_call_ended = [this](const std::string& tool, mcp::Milliseconds duration,
+                                  mcp::CallOutcome outcome) {
+    audit_->note(AuditEvent::call, {{"tool", mcp::printable_name(tool)},
+                                    {"milliseconds", duration.count()},
+                                    {"outcome", name_of(outcome)}});
   };
-  host.tool_decided = [this](const std::string& tool, mcp::Decision decision) {
-    audit_->note(AuditEvent::decision, {{"tool", printable(tool, 128)}, {"decision", name_of(decision)}});
+  events.tool_decided = [this](const std::string& tool, mcp::Decision decision) {
+    audit_->note(AuditEvent::decision,
+                 {{"tool", mcp::printable_name(tool)}, {"decision", name_of(decision)}});
   };
-  return host;
+  return events;
 }
 
 SandboxEvents Supervisor::sandbox_events() {
@@ -53,7 +70,7 @@ SandboxEvents Supervisor::sandbox_events() {
   events.connecting = [this](const Destination& to) { hosts_->note_connection(to); };
   events.before_network_refusal = [this] { hosts_->reload(); };
   if (config_->settings.network.ask.value_or(false)) events.ask = std::bind_front(&HostGrants::ask, &*hosts_);
-  events.exit = [this](int status) { on_exit(status); };
+  events.exit = [this](int wait_status) { on_exit(ExitStatus::from_wait_status(wait_status)); };
   return events;
 }
 

@@ -3,6 +3,7 @@
 #include "base/atomic_file.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/json/writer.hpp"
 #include "base/text.hpp"
 #include "mcp/canonical.hpp"
 #include "mcp/json_text.hpp"
@@ -18,14 +19,25 @@ PinFile::Definitions read_definitions(std::string_view object) {
   return definitions;
 }
 
+/// One definition on each line.
 std::string to_json(const PinFile::Definitions& definitions) {
   std::string text = "{";
-  for (const auto& [subject, json] : definitions)
-    text.append(text.size() > 1 ? ",\n  " : "\n  ").append(mcp::quote(subject)).append(": ").append(json);
+  for (const auto& [key, definition] : definitions)
+    text.append(text.size() > 1 ? ",\n  " : "\n  ").append(json::quote(key)).append(": ").append(definition);
   return text + "}";
 }
 
 }  // namespace
+
+PinSubject PinSubject::instructions() {
+  return {.key = "instructions", .tool_name = std::nullopt};
+}
+
+PinSubject PinSubject::tool(std::string_view name) {
+  // Quoting replaces invalid UTF-8, so use the name as it will read back from the file.
+  std::string stored = mcp::string_value(json::quote(name)).value_or("");
+  return {.key = "tool " + stored, .tool_name = std::move(stored)};
+}
 
 std::string PinFile::path_for(const Folders& folders, std::string_view server) {
   return folders.state + "/pins/" + file_name_of(server) + ".json";
@@ -45,7 +57,9 @@ PinFile PinFile::load(const std::string& path) {
     throw Error("the pins in " + path +
                 " are damaged; restore the file, or remove it to trust the server as it is now");
   }
-  return {read_definitions(part("pinned")), read_definitions(part("changed")), has_all_tools == "true"};
+  return {.pinned = read_definitions(part("pinned")),
+          .changed = read_definitions(part("changed")),
+          .has_all_tools = has_all_tools == "true"};
 }
 
 void PinFile::save(const std::string& path) const {

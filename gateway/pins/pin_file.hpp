@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -8,18 +9,27 @@
 
 namespace cordon {
 
+/// Something that can be pinned: a tool, or the server's instructions.
+struct PinSubject {
+  static PinSubject instructions();
+  static PinSubject tool(std::string_view name);
+
+  /// Its key in the file.
+  std::string key;
+  /// Absent for the instructions.
+  std::optional<std::string> tool_name;
+};
+
 /// What is stored of one server's tools and instructions.
 struct PinFile {
   static constexpr int kFormat = 1;
-  static constexpr std::string_view kInstructions = "instructions";
-  static constexpr std::string_view kToolPrefix = "tool ";
-  /// From `kInstructions`, or `kToolPrefix` and a name, to canonical JSON.
+  /// From `PinSubject::key` to canonical JSON.
   using Definitions = std::map<std::string, std::string>;
 
   Definitions pinned;
   /// What the server says now, where that differs.
   Definitions changed;
-  /// From then on, a tool that is not pinned counts as added.
+  /// Whether a complete tool list has been pinned. After that, any other tool counts as added.
   bool has_all_tools = false;
 
   static std::string path_for(const Folders& folders, std::string_view server);

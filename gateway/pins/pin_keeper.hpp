@@ -5,11 +5,11 @@
 #include "base/file_version.hpp"
 #include "gateway/pins/pin_file.hpp"
 #include "gateway/report/reporter.hpp"
-#include "mcp/session/host.hpp"
+#include "mcp/checks/pins.hpp"
 
 namespace cordon {
 
-/// Holds a running server to its pins, and follows the file, which `cordon pins accept` may change.
+/// Checks a running server against its pin file, and reloads the file when `cordon pins accept` changes it.
 class PinKeeper : public mcp::Pins {
  public:
   /// Throws an Error if the store is damaged.
@@ -18,13 +18,13 @@ class PinKeeper : public mcp::Pins {
   bool admit_instructions(std::string_view text) override;
   bool admit_tool(const std::string& name, std::string_view definition) override;
   void end_of_page(bool is_last) override;
-  std::optional<Verdict> judge_call(const std::string& name) override;
+  std::optional<mcp::Record> check_call(const std::string& name) override;
 
  private:
-  bool admit(const std::string& subject, const std::string& definition, bool is_first_use);
-  bool store(PinFile::Definitions& definitions, const std::string& subject, const std::string& definition);
-  mcp::Record describe(const std::string& subject, std::string operation);
-  void refresh();
+  bool admit(const PinSubject& subject, const std::string& definition, bool is_first_use);
+  bool store(PinFile::Definitions& definitions, const std::string& key, const std::string& definition);
+  mcp::Record describe(const PinSubject& subject, std::string operation);
+  void reload_if_changed();
   void save();
 
   const Config& config_;
@@ -36,11 +36,12 @@ class PinKeeper : public mcp::Pins {
   PinFile file_;
   size_t stored_bytes_ = 0;
   bool is_dirty_ = false;
+  /// A damaged file is never overwritten.
   bool is_damaged_ = false;
   bool in_page_ = false;
   /// The changes that this run has reported, and those that it has put in a call's reply.
   std::set<std::string> reported_;
-  std::set<std::string> told_in_call_;
+  std::set<std::string> warned_in_call_;
 };
 
 }  // namespace cordon

@@ -11,12 +11,12 @@
 namespace cordon {
 namespace {
 
-/// What waits on stdin: empty at its end, nothing if that is not known yet.
-std::optional<std::string> peek(int patience_ms) {
+/// The bytes waiting on stdin. Empty at end of file, and nullopt if none have arrived yet.
+std::optional<std::string> peek(int timeout_ms) {
   struct stat status {};
   pollfd state{STDIN_FILENO, POLLIN, 0};
   if (fstat(STDIN_FILENO, &status) != 0 || S_ISCHR(status.st_mode)) return "";
-  if (poll(&state, 1, patience_ms) <= 0) return std::nullopt;
+  if (poll(&state, 1, timeout_ms) <= 0) return std::nullopt;
   std::string bytes(size_t{64} << 10, '\0');
   ssize_t count = 0;
   if (S_ISSOCK(status.st_mode)) {
@@ -41,10 +41,10 @@ Mode first_mode(bool force_mcp, bool force_raw) {
       is_safe_stream(STDIN_FILENO) && is_safe_stream(STDOUT_FILENO) && is_safe_stream(STDERR_FILENO);
   const Mode plain = can_inherit ? Mode::inherit : Mode::bytes;
   if (force_raw) return plain;
-  // No MCP client has a terminal for its server's output, and `git log | cordon less` needs to keep it.
-  constexpr int kPatienceOnTerminalMs = 100;
+  // An MCP client never gives its server a terminal as stdout, whereas `git log | cordon less` needs one.
+  constexpr int kTerminalTimeoutMs = 100;
   const bool to_terminal = isatty(STDOUT_FILENO) != 0;
-  const auto waiting = peek(to_terminal ? kPatienceOnTerminalMs : 0);
+  const auto waiting = peek(to_terminal ? kTerminalTimeoutMs : 0);
   if (!waiting) return to_terminal ? plain : Mode::undecided;
   return mcp::sniff(*waiting, waiting->empty()) == mcp::Sniffed::other ? plain : Mode::undecided;
 }

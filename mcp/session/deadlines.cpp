@@ -1,55 +1,63 @@
-// `limits.callSeconds`, by a clock that stands still while the user is being waited for.
+#include "mcp/session/deadlines.hpp"
 
-#include <algorithm>
-
-#include "base/printable.hpp"
-#include "mcp/messages.hpp"
-#include "mcp/session/session.hpp"
+#include <string>
+#include <utility>
 
 namespace cordon::mcp {
 namespace {
 
-/// The first requests wait for a package to be installed, and `tasks/result` for a task.
-bool has_deadline(std::string_view method) {
-  return method != "initialize" && method != "server/discover" && method != "tasks/result";
+/// The first requests may wait for a package to be installed, and `tasks/result` waits for a task.
+bool has_deadline(const Call& call) {
+  return call.is_working() && !call.request.is_introduction() && call.request.method != Method::task_result;
 }
 
 }  // namespace
 
-Milliseconds Session::working_time() {
-  if (!rules_.call_limit) return {};
-  const Milliseconds now = host_.now();
-  if (!clock_is_stopped_) working_time_ += now - working_time_read_at_;
-  working_time_read_at_ = now;
+Deadlines::Deadlines(std::optional<Milliseconds> limit, const Clock& clock, const CallTable& calls,
+                     Responder& responder, std::function<bool()> is_waiting_for_user)
+    : limit_(limit),
+      clock_(clock),
+      calls_(calls),
+      responder_(responder),
+      is_waiting_for_user_(std::move(is_waiting_for_user)) {}
+
+Milliseconds Deadlines::working_time() {
+  if (!limit_) return {};
+  const Milliseconds now = clock_.now();
+  if (!is_paused_) working_time_ += now - last_reading_;
+  last_reading_ = now;
   return working_time_;
 }
 
-void Session::watch_deadlines() {
-  if (!rules_.call_limit) return;
+void Deadlines::update() {
+  if (!limit_) return;
+  const Milliseconds limit = *limit_;
   const Milliseconds now = working_time();
-  clock_is_stopped_ =
-      !questions_.empty() || std::any_of(server_requests_.begin(), server_requests_.end(),
-                                         [](const auto& entry) { return entry.second.second; });
-  deadline_timer_.reset();
-  for (auto next = calls_.begin(); next != calls_.end() && !clock_is_stopped_;) {
-    Call& call = next++->second;
-    if (!call.begun || !has_deadline(call.method)) continue;
-    const Milliseconds left = call.working_time_at_start + *rules_.call_limit - now;
+  is_paused_ = is_waiting_for_user_();
+  timer_.reset();
+  if (is_paused_) return;
+  // All calls have the same limit, so the oldest is due first.
+  while (const Call* oldest = calls_.find_if(has_deadline)) {
+    const Milliseconds left = oldest->arrival.working_time + limit - now;
     if (left.count() > 0) {
-      deadline_timer_ = host_.after(left, [this] { watch_deadlines(); });
-      return;  // Calls are in the order of their start.
+      timer_ = clock_.after(left, [this] { update(); });
+      return;
     }
-    const std::string rule = "limits.callSeconds: " + std::to_string(rules_.call_limit->count() / 1000);
-    cancel_at_server(call, rule);
-    refuse(call,
-           {"limit", printable_name(call.method), printable_name(call.tool.empty() ? call.method : call.tool),
-            rule},
-           "timed out");
+    time_out(*oldest, limit);
   }
 }
 
-void Session::cancel_at_server(const Call& call, std::string_view reason) {
-  if (call.begun && !call.awaits_approval) send_to_server(cancellation(call.server_id, reason) + "\n");
+void Deadlines::time_out(const Call& call, Milliseconds limit) {
+  const Request& request = call.request;
+  const std::string rule = "limits.callSeconds: " + std::to_string(limit.count() / 1000);
+  responder_.cancel_at_server(call, rule);
+  responder_.reply_refusal(
+      call,
+      {.kind = "limit",
+       .operation = printable_name(request.method_name),
+       .target = printable_name(request.tool.empty() ? request.method_name : request.tool),
+       .rule = rule},
+      CallOutcome::timed_out);
 }
 
 }  // namespace cordon::mcp

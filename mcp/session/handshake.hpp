@@ -3,44 +3,36 @@
 #include <map>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
-#include "mcp/json_text.hpp"
+#include "mcp/session/request.hpp"
 
 namespace cordon::mcp {
 
-/// What a client of the `initialize` era has set up, to be told again to a server that has restarted.
+/// What a client of the `initialize` era has set up with the server.
 class Handshake {
  public:
-  static bool keeps(std::string_view method) {
-    return method == "initialize" || method == "logging/setLevel" || method == "resources/subscribe" ||
-           method == "resources/unsubscribe";
-  }
+  struct Step {
+    std::string_view method;
+    std::string_view params;
+  };
 
-  /// For a request that succeeded.
-  void remember(std::string_view method, const std::string& params) {
-    const std::string uri = string_value(member(params, "uri")).value_or("");
-    if (method == "initialize") initialize_ = params;
-    if (method == "logging/setLevel") level_ = params;
-    if (method == "resources/subscribe") subscriptions_[uri] = params;
-    if (method == "resources/unsubscribe") subscriptions_.erase(uri);
-  }
+  /// For each request that the server accepts.
+  void remember(const Request& request);
+  /// For when the result of `initialize` has passed the checks.
+  void mark_complete() { is_complete_ = true; }
 
-  const std::string& initialize_params() const { return initialize_; }
-
-  /// The methods and parameters of the requests that follow `initialize`.
-  std::vector<std::pair<std::string_view, std::string_view>> later_requests() const {
-    std::vector<std::pair<std::string_view, std::string_view>> requests;
-    if (!level_.empty()) requests.emplace_back("logging/setLevel", level_);
-    for (const auto& [uri, params] : subscriptions_) requests.emplace_back("resources/subscribe", params);
-    return requests;
-  }
+  /// Stays false with a stateless client (2026-07-28).
+  bool is_complete() const { return is_complete_; }
+  const std::string& initialize_params() const { return initialize_params_; }
+  /// The requests that restore the log level and the subscriptions.
+  std::vector<Step> steps_after_initialize() const;
 
  private:
-  std::string initialize_;
-  std::string level_;
-  std::map<std::string, std::string> subscriptions_;
+  bool is_complete_ = false;
+  std::string initialize_params_;
+  std::string level_params_;
+  std::map<std::string, std::string> subscription_params_by_uri_;
 };
 
 }  // namespace cordon::mcp

@@ -1,139 +1,238 @@
 #include "mcp/session/session.hpp"
 
-#include <algorithm>
 #include <utility>
+#include <vector>
 
-#include "base/printable.hpp"
 #include "mcp/json_text.hpp"
 #include "mcp/messages.hpp"
+#include "mcp/session/lines.hpp"
 
 namespace cordon::mcp {
 namespace {
 
 using Kind = Envelope::Kind;
 
-constexpr size_t kMaxHeldNotifications = 16;
-
-/// Some clients also end a line at a bare CR, and would find a second message inside this one.
-std::optional<std::string> without_inner_returns(std::string_view line) {
-  const size_t body = line.find_last_not_of(kJsonSpace);
-  if (line.find('\r') >= body) return std::nullopt;
-  std::string cleaned(line);
-  std::replace(cleaned.begin(), cleaned.begin() + static_cast<std::ptrdiff_t>(body), '\r', ' ');
-  return cleaned;
-}
-
-bool is_blank(std::string_view line) {
-  return line.find_first_not_of(kJsonSpace) == std::string_view::npos;
+std::string error_for_invalid(const Envelope& envelope) {
+  if (envelope.kind == Kind::not_json)
+    return error_reply({}, kParseError, "The line is not JSON, and was not passed to the server.");
+  return error_reply(envelope.id, kInvalidRequest,
+                     envelope.kind == Kind::ambiguous
+                         ? "The message has duplicate or conflicting keys, and was not passed to the server."
+                         : "The line is no JSON-RPC 2.0 message, and was not passed to the server.");
 }
 
 }  // namespace
 
-Session::Session(Wires wires, SessionHost host, SessionRules rules)
-    : wires_(std::move(wires)),
-      host_(std::move(host)),
+Session::Session(Transport transport, Clock clock, SessionEvents events, SessionRules rules)
+    : transport_(std::move(transport)),
+      clock_(std::move(clock)),
+      events_(std::move(events)),
       rules_(std::move(rules)),
-      secret_prefix_("cordon-" + random_token() + "-"),
-      replay_prefix_("cordon-relay-" + random_token() + "-") {}
+      calls_({.ended = [this](const Call& call, CallOutcome outcome) { on_call_ended(call, outcome); },
+              .removed = [this](CallSerial serial) { on_call_removed(serial); }}),
+      reports_(events_, calls_),
+      notifications_(transport_, handshake_, calls_),
+      tool_rules_(rules_.tools),
+      pins_(rules_.pins, reports_),
+      labels_(rules_.server, rules_.may_ask_user()),
+      // A denied tool is never pinned. Reports come last, to include what the other checks found.
+      checks_({&tool_rules_, &pins_, &labels_, &notifications_, &reports_}, rules_.restricts_tools(),
+              events_),
+      replay_(transport_, events_, handshake_, calls_),
+      responder_(transport_, calls_, reports_, replay_),
+      retries_(transport_, clock_, calls_, responder_),
+      questions_(transport_, clock_, handshake_, calls_, retries_, [this] { deadlines_.update(); }),
+      approvals_(rules_, events_, calls_, questions_, responder_, replay_),
+      deadlines_(rules_.call_limit, clock_, calls_, responder_,
+                 [this] { return !questions_.empty() || server_requests_.any_waits_for_user(); }) {}
 
-void Session::pass(std::string_view line, const Envelope& envelope, Step step,
-                   const std::function<void(std::string_view)>& send) {
-  if (envelope.kind != Kind::batch) {
-    const Outcome outcome = (this->*step)(line.substr(0, line.size() - 1), envelope, false);
-    if (outcome.same) send(line);
-    if (!outcome.text.empty()) send(outcome.text + "\n");
-    return;
-  }
-  bool same = true;
-  std::string kept;
-  scan_json(line, [&](std::string_view, std::string_view text) {
-    const Outcome outcome = (this->*step)(text, read_envelope(text), true);
-    same = same && outcome.same;
-    if (outcome.same || !outcome.text.empty())
-      kept.append(kept.empty() ? "[" : ",").append(outcome.same ? text : outcome.text);
-  });
-  if (!kept.empty()) send(same ? line : kept.append("]\n"));
-}
+// From the client.
 
 void Session::from_client(const Frame& frame) {
-  if (!frame.too_large && is_blank(frame.text)) return;
-  Envelope envelope = read_envelope(frame.text);
-  if (envelope.kind == Kind::batch && json_type(frame.text.substr(frame.text.find('[') + 1)) == ']')
-    envelope.kind = Kind::other;
+  if (is_blank(frame)) return;
+  const Envelope envelope = read_client_line(frame.text);
   if (frame.too_large || envelope.kind == Kind::too_deep) {
-    refuse_unreadable(frame, true);
+    on_unreadable(frame, Side::client);
   } else {
-    pass(frame.text, envelope, &Session::on_client_message,
-         [this](std::string_view line) { send_to_server(line); });
+    forward_line(frame.text, envelope, std::bind_front(&Session::on_client_message, this),
+                 [this](std::string_view line) { replay_.send_or_hold(line); });
   }
-  put_next_question();
-  watch_deadlines();
+  advance();
 }
+
+Forwarding Session::on_client_message(std::string_view text, const Envelope& envelope, bool in_batch) {
+  if (envelope.kind == Kind::request) return on_client_request(text, envelope, in_batch);
+  if (envelope.kind == Kind::notification) return on_client_notification(text, envelope);
+  if (envelope.kind == Kind::reply) return on_client_reply(envelope);
+  transport_.send_to_client(error_for_invalid(envelope));
+  return Forwarding::dropped();
+}
+
+Forwarding Session::on_client_request(std::string_view text, const Envelope& envelope, bool in_batch) {
+  Request request = read_request(envelope, rules_.may_ask_user());
+  has_had_request_ = has_had_request_ || request.method != Method::discover;
+  if (Retries::is_for_cordon(request)) {
+    questions_.on_retry(envelope, request);
+    return Forwarding::dropped();
+  }
+  if (request.method == Method::set_level && !end_reason_ &&
+      notifications_.try_reply_set_level(envelope.id, request, in_batch)) {
+    return Forwarding::dropped();
+  }
+
+  const Call& call = begin_call(envelope.id, std::move(request));
+  if (end_reason_) {
+    responder_.reply_failure(call, *end_reason_);
+    return Forwarding::dropped();
+  }
+  Forwarding forwarding = call.has_same_id_on_both_sides()
+                              ? Forwarding::unchanged()
+                              : Forwarding::replaced(with_member(text, "id", call.server_id));
+  if (call.request.method == Method::call_tool) {
+    if (auto violation = checks_.check_tool_call(call, envelope.params)) {
+      responder_.reply_refusal(call, std::move(*violation), CallOutcome::denied);
+      return Forwarding::dropped();
+    }
+    if (!approvals_.try_admit(call.request)) {
+      approvals_.ask(call, envelope.params, forwarding.text(text));
+      return Forwarding::dropped();
+    }
+  }
+  replay_.mark_forwarded(call);
+  return forwarding;
+}
+
+const Call& Session::begin_call(std::string_view id, Request request) {
+  const Milliseconds now = clock_.now();
+  if (request.does_work()) events_.collect_violations();  // This call did not cause those.
+  const Call& call =
+      calls_.add(id, std::move(request), {.time = now, .working_time = deadlines_.working_time()});
+  checks_.on_call_begin(call);
+  return call;
+}
+
+Forwarding Session::on_client_notification(std::string_view text, const Envelope& envelope) {
+  // A lenient server would run it, and no check would have seen it.
+  if (envelope.method == "tools/call" && rules_.restricts_tools()) {
+    events_.notice("a tools/call without an id was not passed to the server");
+    return Forwarding::dropped();
+  }
+  if (envelope.method != "notifications/cancelled") return Forwarding::unchanged();
+  const Call* call = calls_.find_by_client_id(member(envelope.params, "requestId"));
+  if (call == nullptr) return Forwarding::unchanged();
+  Forwarding forwarding = Forwarding::unchanged();
+  if (call->state == Call::State::awaiting_approval) {
+    forwarding = Forwarding::dropped();
+  } else if (!call->has_same_id_on_both_sides()) {
+    forwarding = Forwarding::replaced(
+        with_member(text, "params", with_member(envelope.params, "requestId", call->server_id)));
+  }
+  calls_.remove(*call, CallOutcome::cancelled);
+  return forwarding;
+}
+
+Forwarding Session::on_client_reply(const Envelope& envelope) {
+  if (questions_.owns_id(envelope.id)) {
+    questions_.on_reply(envelope);
+    return Forwarding::dropped();
+  }
+  return server_requests_.accept_reply(envelope.id) ? Forwarding::unchanged() : Forwarding::dropped();
+}
+
+// From the server.
 
 void Session::from_server(const Frame& frame) {
-  if (!frame.too_large && is_blank(frame.text)) return;
-  Envelope envelope = read_envelope(frame.text);
-  if (envelope.kind == Kind::batch) {
-    bool has_message = false;
-    scan_json(frame.text, [&](std::string_view, std::string_view text) {
-      has_message = has_message || read_envelope(text).is_message();
-    });
-    if (!has_message) envelope.kind = Kind::other;
-  }
-  const bool is_message = envelope.is_message() || envelope.kind == Kind::batch;
-  if (is_message && !std::exchange(server_has_spoken_, true)) host_.first_server_message();
+  if (is_blank(frame)) return;
+  const Envelope envelope = read_server_line(frame.text);
+  const bool has_message = envelope.is_message() || envelope.kind == Kind::batch;
+  if (has_message && !std::exchange(has_had_server_message_, true)) events_.first_server_message();
   if (frame.too_large || envelope.kind == Kind::too_deep) {
-    refuse_unreadable(frame, false);
-  } else if (const auto cleaned = is_message ? without_inner_returns(frame.text) : std::nullopt) {
-    from_server({*cleaned});
+    on_unreadable(frame, Side::server);
+  } else if (const auto cleaned = has_message ? without_inner_returns(frame.text) : std::nullopt) {
+    return from_server({.text = *cleaned});
   } else {
-    pass(frame.text, envelope, &Session::on_server_message, wires_.to_client);
+    const auto route = [this](std::string_view text, const Envelope& message, bool /*in_batch*/) {
+      return on_server_message(text, message);
+    };
+    forward_line(frame.text, envelope, route, transport_.to_client);
   }
-  put_next_question();
-  watch_deadlines();
-  if (!initialized_) return;
-  for (const Record& record : std::exchange(held_notifications_, {})) notify(record);
+  advance();
+  notifications_.send_held();
 }
 
-void Session::send_to_server(std::string_view line) {
-  if (server_is_ready_) {
-    wires_.to_server(line);
-  } else {
-    for_next_server_ += line;
+Forwarding Session::on_server_message(std::string_view text, const Envelope& envelope) {
+  if (envelope.kind == Kind::request) return on_server_request(text, envelope);
+  if (envelope.kind == Kind::notification) return on_server_notification(text, envelope);
+  if (envelope.kind == Kind::reply) {
+    const Call* call = calls_.find_by_server_id(envelope.id);
+    if (call != nullptr && call->state == Call::State::running) return on_server_reply(text, envelope, *call);
+    if (replay_.consume_reply(envelope)) return Forwarding::dropped();
   }
+  if (envelope.kind == Kind::ambiguous)
+    events_.notice("the server's next message has duplicate or conflicting keys, and was not passed on");
+  transport_.to_stderr(std::string(text) + "\n");
+  return Forwarding::dropped();
 }
 
-std::string Session::own_id() {
-  return quote(secret_prefix_ + std::to_string(++last_serial_));
+Forwarding Session::on_server_request(std::string_view text, const Envelope& envelope) {
+  if (questions_.owns_id(envelope.id)) {
+    transport_.to_server(error_reply(envelope.id, kInvalidRequest, "This id is taken.") + "\n");
+    return Forwarding::dropped();
+  }
+  server_requests_.add(envelope, handshake_.is_complete());
+  auto edited = checks_.edit_server_request(envelope.method, text);
+  return edited ? Forwarding::replaced(std::move(*edited)) : Forwarding::unchanged();
 }
 
-bool Session::is_own_id(std::string_view id) const {
-  return string_value(id).value_or("").starts_with(secret_prefix_);
+Forwarding Session::on_server_notification(std::string_view text, const Envelope& envelope) {
+  if (envelope.method == "notifications/cancelled") {
+    const std::string_view id = member(envelope.params, "requestId");
+    if (questions_.owns_id(id)) return Forwarding::dropped();
+    // A server may end a subscription this way. Any other id is that of one of its own requests.
+    const Call* call = calls_.find_by_server_id(id);
+    if (call != nullptr && call->request.method == Method::listen)
+      calls_.remove(*call, CallOutcome::cancelled);
+    server_requests_.cancel(id);
+  } else if (envelope.method == "notifications/subscriptions/acknowledged") {
+    const Call* call = calls_.find_by_server_id(
+        member(member(envelope.params, "_meta"), "io.modelcontextprotocol/subscriptionId"));
+    if (call != nullptr && !replay_.acknowledge(*call)) return Forwarding::dropped();
+  } else if (envelope.method == "notifications/progress" && rules_.may_ask_user()) {
+    return retries_.forward_progress(text, envelope);
+  }
+  return Forwarding::unchanged();
 }
 
-Session::Call* Session::find_by_server_id(std::string_view id) {
-  const auto found = by_server_id_.find(id_key(id));
-  return found == by_server_id_.end() ? nullptr : &calls_.at(found->second);
+Forwarding Session::on_server_reply(std::string_view text, const Envelope& envelope, const Call& call) {
+  events_.collect_violations();
+  Reply reply(call.request, text, envelope);
+  if (reply.is_error() && notifications_.has_applied(call.request))
+    return Forwarding::replaced(calls_.complete(call, result_reply(call.server_id, "{}"), CallOutcome::ok));
+  if (!reply.is_error()) handshake_.remember(call.request);
+  if (const auto reason = checks_.check_reply(call, reply)) {
+    responder_.reply_failure(call, *reason);
+    return Forwarding::dropped();
+  }
+  if (!reply.is_error() && call.request.method == Method::initialize) handshake_.mark_complete();
+  if (reply.outcome() == CallOutcome::input_required) approvals_.allow_retry(call.request);
+  if (reply.is_edited() || !call.has_same_id_on_both_sides())
+    return Forwarding::replaced(calls_.complete(call, reply.to_text(), reply.outcome()));
+  calls_.remove(call, reply.outcome());
+  return Forwarding::unchanged();
 }
 
-Session::Call* Session::find_by_client_id(std::string_view id) {
-  // The two ids are nearly always the same, and only the server's has an index.
-  if (Call* call = find_by_server_id(id); call != nullptr && call->client_id == call->server_id) return call;
-  const std::string key = id_key(id);
-  const auto found = std::find_if(calls_.begin(), calls_.end(), [&](const auto& entry) {
-    return !entry.second.client_id.empty() && id_key(entry.second.client_id) == key;
-  });
-  return found == calls_.end() ? nullptr : &found->second;
-}
+// From either side.
 
-void Session::refuse_unreadable(const Frame& frame, bool from_client) {
+void Session::on_unreadable(const Frame& frame, Side sender) {
+  const bool is_client = sender == Side::client;
   const std::string problem =
       frame.too_large
           ? "is larger than limits.messageBytes (" + std::to_string(rules_.message_limit) + " bytes)"
           : "is nested deeper than " + std::to_string(kMaxDepth) + " levels";
-  Record record{"limit", "message", from_client ? "a message from the client" : "a message from the server",
-                "it " + problem};
-  log_.add(host_.report(std::move(record)));
+  reports_.report({.kind = "limit",
+                   .operation = "message",
+                   .target = is_client ? "a message from the client" : "a message from the server",
+                   .rule = "it " + problem});
   Skimmer skimmer;
   skimmer.feed(frame.text);
   const std::string& outline = skimmer.outline();
@@ -142,96 +241,76 @@ void Session::refuse_unreadable(const Frame& frame, bool from_client) {
     const Envelope envelope = read_envelope(text);
     if (envelope.id.empty() || !envelope.is_message()) continue;
     if (envelope.kind == Kind::request) {
-      (from_client ? wires_.to_client : wires_.to_server)(
-          error_reply(envelope.id, kInvalidRequest, "The request " + problem + ".") + "\n");
-    } else if (from_client) {
+      const auto& to_sender = is_client ? transport_.to_client : transport_.to_server;
+      to_sender(error_reply(envelope.id, kInvalidRequest, "The request " + problem + ".") + "\n");
+    } else if (is_client) {
       const std::string reply =
           error_reply(envelope.id, kInternalError, "The client's reply " + problem + ".");
-      if (on_client_message(reply, read_envelope(reply), false).same) send_to_server(reply + "\n");
-    } else if (Call* call = find_by_server_id(envelope.id)) {
-      fail(*call, "The server's reply " + problem + ".");
+      if (on_client_reply(read_envelope(reply)).is_unchanged()) replay_.send_or_hold(reply + "\n");
+    } else if (const Call* call = calls_.find_by_server_id(envelope.id)) {
+      responder_.reply_failure(*call, "The server's reply " + problem + ".");
     }
   }
 }
 
-std::string Session::conclude(Call& call, std::string reply, std::string_view outcome) {
-  if (call.client_id.empty()) {
-    end_work(call, outcome);
-    call.held_reply = std::move(reply);  // For the retry.
-    return {};
-  }
-  if (call.client_id != call.server_id) reply = with_member(reply, "id", call.client_id);
-  forget(call, outcome);
-  return reply;
+void Session::on_call_ended(const Call& call, CallOutcome outcome) {
+  checks_.on_call_end(call);
+  if (call.request.method == Method::call_tool)
+    events_.tool_call_ended(call.request.tool, clock_.now() - call.arrival.time, outcome);
 }
 
-void Session::fail(Call& call, const std::string& reason) {
-  host_.collect_violations();
-  std::string reply = error_reply(call.server_id, kInternalError, reason);
-  const Findings findings =
-      call.begun ? log_.findings(*call.begun, {true, call.method != "server/discover"}) : Findings();
-  if (!findings.empty()) reply = with_findings(reply, read_envelope(reply), findings, false);
-  reply = conclude(call, std::move(reply), "failed");
-  if (!reply.empty()) tell_client(reply);
+void Session::on_call_removed(CallSerial serial) {
+  replay_.forget(serial);
+  retries_.forget(serial);
+  questions_.withdraw(serial);
 }
 
-void Session::refuse(Call& call, Record record, std::string_view outcome) {
-  host_.collect_violations();
-  record.tool = printable_name(call.tool);
-  record = host_.report(std::move(record));
-  Findings findings = call.begun ? log_.findings(*call.begun, {true, true}) : Findings();
-  findings.records.insert(findings.records.begin(), record);
-  const std::string own = "Cordon refused this call: " + record.to_text();
-  findings.text = findings.text.empty() ? "[cordon] " + own : "[cordon] " + own + "\n" + findings.text;
-  // A tool's failure goes in its result, where the model reads it. But no result can stand for a task.
-  std::string reply =
-      call.method != "tools/call" || call.expects_task
-          ? error_reply(call.server_id, kInternalError, "The request was not completed.")
-          : result_reply(call.server_id, call.is_stateless ? R"({"resultType":"complete","isError":true})"
-                                                           : R"({"isError":true})");
-  reply = conclude(call, with_findings(reply, read_envelope(reply), findings, true), outcome);
-  if (!reply.empty()) tell_client(reply);
+void Session::advance() {
+  questions_.show_next();
+  deadlines_.update();
 }
 
-void Session::end_work(Call& call, std::string_view outcome) {
-  const auto [first, last] = by_server_id_.equal_range(id_key(call.server_id));
-  const auto entry = std::find_if(first, last, [&](const auto& pair) { return pair.second == call.serial; });
-  if (entry == last) return;
-  by_server_id_.erase(entry);
-  if (call.begun) log_.end_call(*std::exchange(call.begun, std::nullopt));
-  call.server_has_it = false;
-  if (call.method == "tools/call") host_.tool_call_ended(call.tool, host_.now() - call.arrived, outcome);
+// From the supervisor.
+
+void Session::ask(Question question, std::function<void(Decision)> on_answer) {
+  questions_.enqueue({.question = std::move(question), .on_answer = std::move(on_answer)});
+  questions_.show_next();
+  // Only to pause. This may run inside `collect_violations`, whose caller holds a call that must not time
+  // out.
+  if (!questions_.empty()) deadlines_.update();
 }
 
-void Session::forget(Call& call, std::string_view outcome) {
-  end_work(call, outcome);
-  const Serial serial = call.serial;
-  calls_.erase(serial);
-  withdraw_questions_about(serial);
+void Session::client_ended() {
+  questions_.close();
+  deadlines_.update();
 }
 
-void Session::attribute(Record& record) {
-  if (log_.calls_in_flight() == 1) {
-    const auto call = std::find_if(calls_.begin(), calls_.end(),
-                                   [](const auto& entry) { return entry.second.begun.has_value(); });
-    record.tool = printable_name(call->second.tool);
-  }
-  log_.add(record);
+void Session::server_ended(const std::string& reason) {
+  end_reason_ = reason;
+  calls_.for_each([&](const Call& call) {
+    if (call.is_parked()) return calls_.remove(call, CallOutcome::failed);
+    responder_.reply_failure(call, reason);
+  });
+  questions_.close();
 }
 
-void Session::notify(const Record& record) {
-  // From 2026-07-28 there is no session: only a running request can ask for log messages.
-  const bool wanted = initialized_
-                          ? client_wants_warnings_
-                          : std::any_of(calls_.begin(), calls_.end(), [](const auto& entry) {
-                              return entry.second.wants_warnings && !entry.second.client_id.empty() &&
-                                     entry.second.method != "subscriptions/listen";
-                            });
-  if (wanted) {
-    tell_client(violation_notification(record));
-  } else if (!initialized_ && held_notifications_.size() < kMaxHeldNotifications) {
-    held_notifications_.push_back(record);
-  }
+void Session::server_crashed(const std::string& reason) {
+  replay_.server_crashed();
+  calls_.for_each([&](const Call& call) {
+    if (call.state == Call::State::running)
+      responder_.reply_failure(call, reason + "\nThe server is being restarted. This call was not repeated.");
+  });
+  questions_.withdraw(std::nullopt);  // Those about the process that has ended.
+  questions_.show_next();
+  for (const std::string& id : server_requests_.orphan_all())
+    transport_.send_to_client(cancellation(id, "The server has ended."));
+  approvals_.reset();
+  deadlines_.update();
+}
+
+void Session::server_restarted() {
+  has_had_server_message_ = false;
+  replay_.server_restarted();
 }
 
 }  // namespace cordon::mcp

@@ -2,20 +2,20 @@
 
 #include <map>
 
-#include "mcp/session/host.hpp"
+#include "mcp/session/clock.hpp"
 
 namespace cordon::mcp {
 
 /// A session's time, which passes only when it is told to.
 class FakeClock {
  public:
-  void drive(SessionHost& host) {
-    host.now = [this] { return now_; };
-    host.after = [this](Milliseconds delay, Callback on_time) {
-      auto token = std::make_shared<Callback>(std::move(on_time));
-      timers_.emplace(now_ + delay, token);
-      return token;
+  Clock as_clock() {
+    const auto after = [this](Milliseconds delay, Callback on_time) {
+      auto handle = std::make_shared<Callback>(std::move(on_time));
+      timers_.emplace(now_ + delay, handle);
+      return handle;
     };
+    return {.now = [this] { return now_; }, .after = after};
   }
 
   void advance(Milliseconds time) {

@@ -1,9 +1,10 @@
-// The two JSON readers, each held against nlohmann/json: that of messages, and that of profiles.
+// The two JSON readers, each compared with nlohmann/json: that of messages, and that of profiles.
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "base/json/writer.hpp"
 #include "base/printable.hpp"
 #include "base/text.hpp"
 #include "mcp/canonical.hpp"
@@ -119,7 +120,7 @@ void check_json(std::string_view text) {
   check_access(text, tree);
 }
 
-/// The tree that a node stands for. Each node's place in the text must hold just that.
+/// The value of a node. The text at each node's offsets must parse to the same value.
 Json checked_tree(const JsonDocument& document, const JsonNode& node) {
   using Type = JsonNode::Type;
   const std::string spelling = document.code().substr(node.begin, node.end - node.begin);
@@ -166,7 +167,7 @@ void check_framing(std::string_view input) {
   const mcp::Sniffed early = mcp::sniff(input.substr(0, input.size() / 2), false);
   require(early == mcp::Sniffed::undecided || early == mcp::sniff(input, true), "an early verdict stands");
   const std::string shown = printable(input);
-  require(tree_of(mcp::quote(shown)) == shown, "printable text is UTF-8");
+  require(tree_of(json::quote(shown)) == shown, "printable text is UTF-8");
   require(std::none_of(shown.begin(), shown.end(), [](unsigned char c) { return c < ' ' || c == 0x7f; }),
           "printable text has no controls");
 }

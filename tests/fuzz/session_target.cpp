@@ -76,9 +76,9 @@ class OnePinChanged : public Pins {
     return name != "changed";
   }
   void end_of_page(bool /*is_last*/) override {}
-  std::optional<Verdict> judge_call(const std::string& name) override {
+  std::optional<Record> check_call(const std::string& name) override {
     if (name != "changed") return std::nullopt;
-    return Verdict{{"tool", "tools/call", name, "tools.pin"}, true};
+    return tool_call_violation(name, "tools.pin");
   }
 };
 
@@ -91,10 +91,10 @@ class Conversation {
   explicit Conversation(std::string_view script)
       : script_(script),
         has_tool_rules_((script[0] & 1) != 0),
-        session_({[this](std::string_view lines) { receive(lines, &Conversation::client_gets); },
-                  [this](std::string_view lines) { receive(lines, &Conversation::server_gets); },
-                  [](std::string_view) {}},
-                 host(), rules(script[0])) {}
+        session_({.to_client = [this](std::string_view lines) { receive(lines, &Conversation::client_gets); },
+                  .to_server = [this](std::string_view lines) { receive(lines, &Conversation::server_gets); },
+                  .to_stderr = [](std::string_view) {}},
+                 clock_.as_clock(), events(), rules(script[0])) {}
 
   void step(std::string_view line) {
     if (line.empty()) return;
@@ -128,21 +128,20 @@ class Conversation {
     std::set<std::string> methods;
   };
 
-  SessionHost host() {
-    SessionHost host;
-    clock_.drive(host);
-    host.tool_decided = [this](const std::string&, Decision decision) {
+  SessionEvents events() {
+    SessionEvents events;
+    events.tool_decided = [this](const std::string&, Decision decision) {
       approvals_ += decision == Decision::once ? 1 : 0;
       is_approved_for_run_ = is_approved_for_run_ || decision == Decision::run;
     };
-    return host;
+    return events;
   }
 
   SessionRules rules(char options) {
     SessionRules rules;
     rules.server = "s";
     rules.message_limit = kMessageLimit;
-    if (has_tool_rules_) rules.tools = {{}, {"denied"}, {"asked"}};
+    if (has_tool_rules_) rules.tools = {.allow = {}, .deny = {"denied"}, .ask = {"asked"}};
     if ((options & 2) != 0) rules.call_limit = 30s;
     if ((options & 4) != 0) rules.pins = &pins_;
     rules.asks_about_hosts = (options & 8) != 0;

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "base/json/writer.hpp"
 #include "base/printable.hpp"
 #include "json_rpc.hpp"
 #include "mcp/canonical.hpp"
@@ -101,7 +102,7 @@ TEST(JsonText, ReadsValuesAsJavaScriptDoes) {
   EXPECT_EQ(member(R"({"a":1,"b":{"a":2},"\u0061" : [ 3 ] })", "a"), "[ 3 ]");
   EXPECT_EQ(member(R"({"b":{"a":2},"A":1})", "a"), "");
   EXPECT_EQ(elements(R"([ 1.0 ,"],",[2]])"), (Texts{"1.0", R"("],")", "[2]"}));
-  EXPECT_EQ(quote("\"\n\xff"), "\"\\\"\\n\ufffd\"");
+  EXPECT_EQ(json::quote("\"\n\xff"), "\"\\\"\\n\ufffd\"");
 }
 
 TEST(JsonText, EditsLeaveTheOtherBytes) {

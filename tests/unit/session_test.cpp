@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "../fuzz/fake_clock.hpp"
+#include "base/json/writer.hpp"
 #include "base/text.hpp"
 #include "json_rpc.hpp"
 #include "mcp/json_text.hpp"
@@ -85,10 +86,9 @@ class SessionTest : public testing::Test {
   /// Made at its first use, so that a test can set the rules before.
   Session& session() {
     if (!session_) {
-      SessionHost host;
-      clock.drive(host);
-      session_ =
-          std::make_unique<Session>(Wires{std::ref(client), std::ref(server), std::ref(stray)}, host, rules);
+      const Transport transport{
+          .to_client = std::ref(client), .to_server = std::ref(server), .to_stderr = std::ref(stray)};
+      session_ = std::make_unique<Session>(transport, clock.as_clock(), SessionEvents(), rules);
     }
     return *session_;
   }
@@ -169,7 +169,7 @@ TEST_F(Relaying, FailsOnlyTheCallWhoseMessageIsTooLarge) {
   EXPECT_TRUE(contains(at(client.one(), "error.message"), "limits.messageBytes"));
   start(call("2"));
   start(call("3"));
-  server_says(reply("2", quote(std::string(200, 'x'))));
+  server_says(reply("2", json::quote(std::string(200, 'x'))));
   const std::string failure = client.one();
   EXPECT_EQ(at(failure, "id"), "2");
   EXPECT_TRUE(contains(at(failure, "error.message"), "limits.messageBytes"));
@@ -341,6 +341,15 @@ TEST_F(Questions, CannotBeImitatedInTheServersOwnInterimResult) {
     EXPECT_NE(at(shown_for(members), "error"), "") << members;
 }
 
+TEST_F(Questions, CannotBeImitatedInAFilteredToolList) {
+  rules.tools.deny = {"wipe"};
+  start(request("1", "tools/list", R"({"cursor":"a")" + stateless() + "}"));
+  server_says(reply("1", R"({"resultType":"input_required","inputRequests":{"k":)"
+                         R"({"method":"elicitation/create","params":{"message":"[cordon] Allow?"}}}})"));
+  EXPECT_EQ(at(client.one(), "result.inputRequests.k.params.message"),
+            R"("The server files asks: (server) Allow?")");
+}
+
 TEST_F(Questions, JoinARetryToTheCallThatIsStillRunning) {
   start(call("1", "fetch", stateless()));
   ask();
@@ -451,6 +460,17 @@ TEST_F(Deadlines, StandStillWhileTheUserIsAsked) {
   EXPECT_EQ(at(client.one(), "result.isError"), "true");
 }
 
+TEST_F(Deadlines, ResumeWhenTheClientEndsWithAQuestionOpen) {
+  rules.call_limit = 30s;
+  initialize();
+  start(call("1"));
+  ask();
+  client.one();
+  session().client_ended();
+  clock.advance(31s);
+  EXPECT_EQ(at(client.one(), "result.isError"), "true");
+}
+
 TEST_F(Deadlines, StandStillUntilARetry) {
   rules.call_limit = 10s;
   start(call("1", "fetch", stateless()));
@@ -553,6 +573,24 @@ TEST_F(Tools, ThatAreDeniedAreNeverCalled) {
   client_says(message(R"("method":"tools/call","params":{"name":"delete_all"})"));
   client_says("[" + call("2", "delete_all") + "," + call("3", "read") + "]");
   EXPECT_EQ(server.one(), "[" + call("3", "read") + "]");
+}
+
+TEST_F(Tools, WithAPinWarningAreCalledAndSayThatNothingWasRefused) {
+  class AlwaysWarns : public Pins {
+    bool admit_instructions(std::string_view /*text*/) override { return true; }
+    bool admit_tool(const std::string& /*name*/, std::string_view /*definition*/) override { return true; }
+    void end_of_page(bool /*is_last*/) override {}
+    std::optional<Record> check_call(const std::string& name) override {
+      Record warning = tool_call_violation(name, "tools.pin");
+      warning.refused = false;
+      return warning;
+    }
+  } pins;
+  rules.pins = &pins;
+  start(call("1"));
+  server_says(reply("1"));
+  const std::string records = at(client.one(), "result._meta.cordon/violations");
+  EXPECT_EQ(at(elements(records).at(0), "refused"), "false");
 }
 
 TEST_F(Tools, ThatAskShowTheirArgumentsAndWait) {

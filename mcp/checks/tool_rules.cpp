@@ -1,0 +1,36 @@
+#include "mcp/checks/tool_rules.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace cordon::mcp {
+namespace {
+
+const std::string* first_match(const std::vector<std::string>& globs, const std::string& tool) {
+  const auto found = std::find_if(globs.begin(), globs.end(), [&](const std::string& glob) {
+    return glob == tool || fnmatch(glob.c_str(), tool.c_str(), 0) == 0;
+  });
+  return found == globs.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+bool ToolRules::asks_for(const std::string& tool) const {
+  return first_match(ask, tool) != nullptr;
+}
+
+std::optional<std::string> ToolRules::check_tool(const std::string& tool) const {
+  // fnmatch would see only the part before a NUL.
+  if (any() && tool.find('\0') != std::string::npos) return "a tool's name cannot hold a NUL";
+  if (const std::string* glob = first_match(deny, tool)) return "tools.deny: " + *glob;
+  if (!allow.empty() && first_match(allow, tool) == nullptr && !asks_for(tool)) return "not in tools.allow";
+  return std::nullopt;
+}
+
+Record tool_call_violation(const std::string& tool, std::string rule) {
+  return {.kind = "tool", .operation = "tools/call", .target = printable_name(tool), .rule = std::move(rule)};
+}
+
+}  // namespace cordon::mcp

@@ -1,0 +1,101 @@
+#include "mcp/checks/violation_reports.hpp"
+
+#include <string_view>
+#include <utility>
+
+#include "base/json/writer.hpp"
+#include "mcp/json_text.hpp"
+
+namespace cordon::mcp {
+namespace {
+
+/// In 2026-07-28 a task's status has the tool's result or error inside.
+bool is_failed_task(std::string_view status) {
+  return string_value(member(status, "status")) == "failed" ||
+         member(member(status, "result"), "isError") == "true";
+}
+
+/// `server/discover` is a probe: its errors are routine, and nobody reads them.
+bool is_probe(const Request& request) {
+  return request.method == Method::discover;
+}
+
+std::string error_with_findings(std::string_view error, const Findings& findings) {
+  const std::string_view old = member(error, "message");
+  if (json_type(old) != '"') return with_member(error, "message", json::quote(findings.text));
+  // Joined inside the quotes, so that the server's text keeps its bytes.
+  return with_member(
+      error, "message",
+      std::string(old.substr(0, old.size() - 1)) + json::quote("\n\n" + findings.text).substr(1));
+}
+
+std::string result_with_findings(std::string result, const Findings& findings, bool in_content) {
+  std::string records = "[]";
+  for (const Record& record : findings.records) records = with_element(records, record.to_json());
+  if (in_content) {
+    const std::string block = json::object({{"type", "text"}, {"text", findings.text}}).text();
+    result = with_member(result, "content", with_element(member(result, "content"), block));
+  }
+  return with_member(result, "_meta", with_member(member(result, "_meta"), "cordon/violations", records));
+}
+
+}  // namespace
+
+void add_findings(Reply& reply, const Findings& findings, bool in_content) {
+  if (findings.empty()) return;
+  reply.set_body(reply.is_error() ? error_with_findings(reply.body(), findings)
+                                  : result_with_findings(std::string(reply.body()), findings, in_content));
+}
+
+void ViolationReports::attribute(Record& record) {
+  const std::optional<CallSerial> only = log_.only_call();
+  if (const Call* call = only ? calls_.find(*only) : nullptr)
+    record.tool = printable_name(call->request.tool);
+  log_.add(record);
+}
+
+void ViolationReports::report(Record record) {
+  log_.add(events_.report(std::move(record)));
+}
+
+Findings ViolationReports::findings_for_failure(const Call& call) {
+  events_.collect_violations();
+  return log_.findings(call.serial, {.include_earlier = true, .mark_delivered = !is_probe(call.request)});
+}
+
+Findings ViolationReports::findings_for_refusal(const Call& call, Record violation) {
+  events_.collect_violations();
+  violation.tool = printable_name(call.request.tool);
+  violation = events_.report(std::move(violation));
+  Findings findings = log_.findings(call.serial, {.include_earlier = true, .mark_delivered = true});
+  findings.text = "[cordon] Cordon refused this call: " + violation.to_text() +
+                  (findings.empty() ? "" : "\n" + findings.text);
+  findings.records.insert(findings.records.begin(), std::move(violation));
+  return findings;
+}
+
+void ViolationReports::on_call_begin(const Call& call) {
+  if (call.request.does_work()) log_.begin_call(call.serial);
+}
+
+void ViolationReports::on_call_end(const Call& call) {
+  log_.end_call(call.serial);
+}
+
+std::optional<std::string> ViolationReports::check_reply(const Call& call, Reply& reply) {
+  const Request& request = call.request;
+  if (log_.empty() || (request.is_introduction() && !reply.is_error())) return std::nullopt;
+  const bool is_tool_error = reply.outcome() == CallOutcome::tool_error;
+  const bool has_content =
+      request.yields_tool_result() && (reply.outcome() == CallOutcome::ok || is_tool_error);
+  const bool failed = reply.is_error() || is_tool_error ||
+                      (request.method == Method::get_task && is_failed_task(reply.body()));
+  const bool model_reads_it = (failed || has_content) && !is_probe(request);
+  const Findings findings = log_.findings(
+      call.serial,
+      {.include_earlier = model_reads_it && (failed || request.is_retry), .mark_delivered = model_reads_it});
+  add_findings(reply, findings, has_content);
+  return std::nullopt;
+}
+
+}  // namespace cordon::mcp

@@ -1,0 +1,82 @@
+#include "mcp/session/approvals.hpp"
+
+#include <utility>
+
+#include "base/json/writer.hpp"
+#include "base/printable.hpp"
+#include "mcp/canonical.hpp"
+#include "mcp/json_text.hpp"
+
+namespace cordon::mcp {
+namespace {
+
+constexpr size_t kMaxShownArguments = 8000;
+constexpr size_t kMaxAllowedRetries = 256;
+
+Question question_about(const std::string& server, const std::string& tool, std::string_view params) {
+  const std::string arguments = canonical(member(params, "arguments"));
+  std::string text =
+      "Allow the server " + server + " to run the tool " + json::quote(printable_name(tool)) +
+      "?\nArguments: " + (arguments.empty() ? "none" : printable(arguments, kMaxShownArguments));
+  if (arguments.size() > kMaxShownArguments)
+    text += "\n(cut short; " + std::to_string(arguments.size()) + " bytes in all)";
+  return {.text = std::move(text)};
+}
+
+}  // namespace
+
+Approvals::Approvals(const SessionRules& rules, const SessionEvents& events, CallTable& calls,
+                     Questions& questions, Responder& responder, Replay& replay)
+    : rules_(rules),
+      events_(events),
+      calls_(calls),
+      questions_(questions),
+      responder_(responder),
+      replay_(replay) {}
+
+bool Approvals::try_admit(const Request& request) {
+  if (!rules_.tools.asks_for(request.tool) || tools_allowed_for_run_.contains(request.tool)) return true;
+  const auto allowed = allowed_retries_.find(request.identity);
+  if (!request.is_retry || allowed == allowed_retries_.end()) return false;
+  allowed_retries_.erase(allowed);
+  return true;
+}
+
+void Approvals::ask(const Call& call, std::string_view params, std::string_view text) {
+  calls_.await_approval(call);
+  const std::string& tool = call.request.tool;
+  questions_.enqueue({
+      .question = question_about(rules_.server, tool, params),
+      .on_answer = [this, serial = call.serial, line = std::string(text) + "\n"](
+                       Decision decision) { on_decision(serial, line, decision); },
+      .call = call.serial,
+      .is_already_allowed = [this, tool] { return tools_allowed_for_run_.contains(tool); },
+  });
+}
+
+void Approvals::on_decision(CallSerial serial, const std::string& line, Decision decision) {
+  const Call* call = calls_.find(serial);
+  if (call == nullptr || call->state != Call::State::awaiting_approval) return;
+  const std::string& tool = call->request.tool;
+  events_.tool_decided(tool, decision);
+  if (decision == Decision::deny) {
+    return responder_.reply_refusal(
+        *call, tool_call_violation(tool, "tools.ask: the user did not approve, or could not be asked"),
+        CallOutcome::denied);
+  }
+  if (decision != Decision::once) tools_allowed_for_run_.insert(tool);
+  replay_.mark_forwarded(*call);
+  replay_.send_or_hold(line);
+}
+
+void Approvals::allow_retry(const Request& request) {
+  if (rules_.tools.asks_for(request.tool) && allowed_retries_.size() < kMaxAllowedRetries)
+    allowed_retries_.insert(request.identity);
+}
+
+void Approvals::reset() {
+  tools_allowed_for_run_.clear();
+  allowed_retries_.clear();
+}
+
+}  // namespace cordon::mcp

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "mcp/record.hpp"
+#include "mcp/session/call_outcome.hpp"
+#include "mcp/session/clock.hpp"
+#include "mcp/session/elicitation.hpp"
+
+namespace cordon::mcp {
+
+/// What a session tells, or asks of, the program that runs it.
+struct SessionEvents {
+  /// A line for Cordon's stderr.
+  std::function<void(const std::string&)> notice = [](const std::string&) {};
+  /// Asks for pending violations before a call begins or ends, so that each is attributed to the right calls.
+  std::function<void()> collect_violations = [] {};
+  /// Comes before the first JSON-RPC message of each server process is forwarded.
+  std::function<void()> first_server_message = [] {};
+  /// Completes a violation that the session found itself, and sends it to every channel but the reply.
+  std::function<Record(Record)> report = [](Record record) { return record; };
+  std::function<void(const std::string& tool, Milliseconds duration, CallOutcome)> tool_call_ended =
+      [](const std::string&, Milliseconds, CallOutcome) {};
+  std::function<void(const std::string& tool, Decision)> tool_decided = [](const std::string&, Decision) {};
+};
+
+}  // namespace cordon::mcp

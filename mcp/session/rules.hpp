@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "mcp/checks/pins.hpp"
+#include "mcp/checks/tool_rules.hpp"
+#include "mcp/session/clock.hpp"
+
+namespace cordon::mcp {
+
+/// The settings of one session.
+struct SessionRules {
+  std::string server;
+  size_t message_limit = size_t{64} << 20;
+  std::optional<Milliseconds> call_limit;
+  ToolRules tools;
+  /// Whether `network.ask` is on.
+  bool asks_about_hosts = false;
+  /// Null if pinning is off.
+  Pins* pins = nullptr;
+
+  bool may_ask_user() const { return asks_about_hosts || !tools.ask.empty(); }
+  /// Whether any check can hide a tool or refuse a call of one.
+  bool restricts_tools() const { return tools.any() || pins != nullptr; }
+};
+
+}  // namespace cordon::mcp
