@@ -73,7 +73,7 @@ for (const [name, [script, prepare]] of Object.entries(cases)) test(name, (t) =>
 
 // What fs.protected_symlinks and fs.protected_regular refuse. Only root can make other users' files.
 if (process.getuid() === 0) {
-  test("other users' links and files in a shared folder", (t) => compare(t,
+  test("other users' symlinks and files in a shared folder", (t) => compare(t,
     `for name in {mine,theirs}/{link,link/,file,up/target}; do ${probe} file write $name; done`,
     `mkdir -m 1777 mine theirs && touch target && for folder in mine theirs; do
        ln -s ../target $folder/link && ln -s .. $folder/up && install -m 666 /dev/null $folder/file && chown -h 2:2 $folder/*

@@ -1,4 +1,4 @@
-// The rules that the broker holds: protected names, globs, links, and a host that keeps editing.
+// The rules that the broker holds: protected names, globs, symlinks, and a host that keeps editing.
 
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
@@ -61,18 +61,18 @@ const detours = {
   'moving a prepared folder into place': 'mkdir -p p/hooks && touch p/hooks/x && mv -T p new/.git',
   'exchanging it': `mkdir -p p/commands new/.claude && touch p/commands/x && test $(${probe} file exchange new/.claude p) = ok`,
   'hiding its contents first': 'mkdir -p p && touch p/config && chmod 300 p && mv -T p new/.git',
-  'a link for a folder on the way': 'mkdir -p p/commands && ln -s ../p new/.claude',
-  'moving such a link into place': 'ln -s ../p l && mv -T l new/.claude',
-  'a link inside a moved folder': 'mkdir p && ln -s ../../q p/modules && mv -T p new/.git',
+  'a symlink for a folder on the way': 'mkdir -p p/commands && ln -s ../p new/.claude',
+  'moving such a symlink into place': 'ln -s ../p l && mv -T l new/.claude',
+  'a symlink inside a moved folder': 'mkdir p && ln -s ../../q p/modules && mv -T p new/.git',
   'moving the repository aside': 'mv repo/.git repo/old',
   'moving a folder above it': 'mv repo other',
-  'a link deep among the submodules': 'mkdir -p p new/.git/modules/libs && ln -s ../../../../p new/.git/modules/libs/x',
+  'a symlink deep among the submodules': 'mkdir -p p new/.git/modules/libs && ln -s ../../../../p new/.git/modules/libs/x',
   'making a folder look like a repository': 'touch new/config new/HEAD && mkdir new/objects new/refs',
   'closing a folder to the next launch': 'chmod 0 repo',
-  'a link to it': 'ln -s repo/.git g && echo >> g/config',
+  'a symlink to it': 'ln -s repo/.git g && echo >> g/config',
   'a descriptor of its folder': 'exec 5< repo/.git && echo >> /proc/self/fd/5/config',
-  'a link on the way to a denied path': 'mkdir p && ln -s p conf',
-  'a link where a later run would find a grant': 'ln -s ~ out',
+  'a symlink on the way to a denied path': 'mkdir p && ln -s p conf',
+  'a symlink where a later run would find a grant': 'ln -s ~ out',
 };
 for (const [name, script] of Object.entries(detours)) {
   test(`no way round by ${name}`, async (t) => {
@@ -181,12 +181,12 @@ test('a folder that is named like a glob works as a path', async (t) => {
   assert.equal(result.violations.length, 2);
 });
 
-test('dotfiles that are links are safe under both names', async (t) => {
+test('dotfiles that are symlinks are safe under both names', async (t) => {
   const world = new World(t, { project: 'dotfiles' });
   for (const name of ['bash/rc', 'hook.sh', 'claude/commands/a.md', 'token', 'env.real', 'deep.rc']) world.write(name);
-  const links = { '~/.bashrc': 'dotfiles/bash/rc', '~/.zshrc': 'dotfiles/not-yet', '~/.claude': 'dotfiles/claude', '.git/hooks/pre-commit': '../../hook.sh',
+  const symlinks = { '~/.bashrc': 'dotfiles/bash/rc', '~/.zshrc': 'dotfiles/not-yet', '~/.claude': 'dotfiles/claude', '.git/hooks/pre-commit': '../../hook.sh',
     '~/.netrc': 'dotfiles/token', 'sub/.env': '../env.real', '1/2/3/4/.profile': '../../../../deep.rc', '.profile': '.profile', loop: 'loop' };
-  for (const [name, target] of Object.entries(links)) world.link(name, target);
+  for (const [name, target] of Object.entries(symlinks)) world.link(name, target);
   const settings = { filesystem: { allowWrite: ['.', 'loop'], denyRead: ['~/.netrc', '**/.env', 'loop'] } };
   const acts = ['echo >> ~/.bashrc', 'echo >> bash/rc', 'echo >> not-yet', 'echo > claude/commands/b.md', 'echo >> hook.sh', 'echo >> 1/2/3/4/.profile',
     'cat token', 'cat ~/.netrc', 'cat env.real', 'cat sub/.env', 'mv bash other'];
@@ -195,7 +195,7 @@ test('dotfiles that are links are safe under both names', async (t) => {
   assert.equal(ok(await world.bare(script)), `${acts.join('\n')}\nfree\n`);
 });
 
-test('a grant is not followed through a link that a server could have made', async (t) => {
+test('a grant is not followed through a symlink that a server could have made', async (t) => {
   const world = new World(t);
   world.link('out', world.mkdir('~/precious'));
   assertHas(await world.confined({ filesystem: { allowWrite: ['.', 'out'] } }, 'touch out/x'), { status: 1, stderr: /allowWrite: out is not applied: the link/ });

@@ -149,7 +149,7 @@ test('the .deb puts its AppArmor profile only where it applies', async (t) => {
   const parser = { 'etc/apparmor.d/abi/4.0': '' };
   const ubuntu = { 'etc/os-release': 'ID=ubuntu\n' };
   const debian = { 'etc/os-release': 'ID=debian\n' };
-  const link = 'etc/apparmor.d/usr.bin.cordon';
+  const symlink = 'etc/apparmor.d/usr.bin.cordon';
   const systems = {
     'Ubuntu 24.04': [{ ...ubuntu, ...parser }, true],
     'Mint 22': [{ 'etc/os-release': 'ID=linuxmint\nID_LIKE="ubuntu debian"\n', ...parser }, true],
@@ -157,7 +157,7 @@ test('the .deb puts its AppArmor profile only where it applies', async (t) => {
     'Ubuntu 22.04': [{ ...ubuntu, 'etc/apparmor.d/abi/3.0': '' }, false],
     'Debian 13': [{ ...debian, ...parser }, false],
     'no AppArmor': [ubuntu, false],
-    'a profile of its own': [{ ...ubuntu, ...parser, [link]: 'mine' }, true],
+    'a profile of its own': [{ ...ubuntu, ...parser, [symlink]: 'mine' }, true],
   };
   for (const [name, [files, applies]] of Object.entries(systems)) {
     for (const [file, text] of Object.entries(files)) world.write(`${name}/${file}`, text);
@@ -165,9 +165,9 @@ test('the .deb puts its AppArmor profile only where it applies', async (t) => {
       ok(await world.bare([inRepository(`packaging/debian/${file}`), action], { env: { DPKG_ROOT: world.path(name) } }));
     await script('postinst', 'configure');
     await script('prerm', 'upgrade');
-    assert.equal(world.exists(`${name}/${link}`), applies, name);
+    assert.equal(world.exists(`${name}/${symlink}`), applies, name);
     await script('postinst', 'triggered');
     await script('prerm', 'remove');
-    assert.equal(world.exists(`${name}/${link}`), link in files, name);
+    assert.equal(world.exists(`${name}/${symlink}`), symlink in files, name);
   }
 });
