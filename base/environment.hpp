@@ -7,7 +7,7 @@
 
 namespace cordon {
 
-/// `fallback` stands for a variable that is unset or empty.
+/// Gives `fallback` for a variable that is unset or empty.
 std::string value_of(const Environment& environment, std::string_view name, std::string_view fallback = {});
 
 }  // namespace cordon

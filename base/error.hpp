@@ -10,7 +10,7 @@
 
 namespace cordon {
 
-/// Not by strerror, which takes a lock that another thread may have held when this process was forked.
+/// Avoids strerror, which takes a lock that another thread may have held when this process was forked.
 inline std::string errno_text(int code = errno) {
   const char* text = strerrordesc_np(code);
   return text != nullptr ? text : "Unknown error " + std::to_string(code);

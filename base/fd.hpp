@@ -25,7 +25,7 @@ class Fd {
   explicit operator bool() const { return number_ >= 0; }
   int release() { return std::exchange(number_, -1); }
 
-  /// Keeps errno, so that `fd = Fd(open(...))` can be followed by a look at it.
+  /// Keeps errno, so that `fd = Fd(open(...))` can be followed by a test of errno.
   void reset(int number = -1) {
     if (number_ >= 0) {
       const int saved = errno;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Work on the text of absolute paths. Nothing here asks the file system.
+// Operations on the text of absolute paths. Nothing here asks the file system.
 
 #include <string>
 #include <string_view>
@@ -13,7 +13,7 @@ using Components = std::vector<std::string_view>;
 Components components_of(std::string_view path);
 /// The path made of the first `count` components.
 std::string path_of(const Components& components, size_t count);
-/// `name` under `folder`; an absolute `name` stands for itself.
+/// `name` under `folder`; an absolute `name` is returned as it is.
 std::string join_path(std::string_view folder, std::string_view name);
 /// Without ".", ".." and doubled or trailing slashes.
 std::string normal_path(std::string_view path);

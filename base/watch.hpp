@@ -1,6 +1,6 @@
 #pragma once
 
-// Readiness and timers on the asio loop, for code that need not pay for asio's headers.
+// Readiness and timers on the asio loop, without asio's headers, which are slow to compile.
 
 #include <chrono>
 #include <functional>

@@ -18,13 +18,16 @@ Task<bool> ask_owner(GatePtr gate, Destination to) {
 
 /// The result must live as long as the connection. Reports a refusal and throws NetworkFailure.
 Task<Gate::Slot> admit(GatePtr gate, std::shared_ptr<ConnectionRequest> request) {
-  const std::optional<Refusal> refusal = gate->check(request->to);
+  std::optional<Refusal> refusal = gate->check(request->to);
+  if (refusal && gate->would_ask(*refusal)) {
+    co_await request->before_waiting();
+    refusal = gate->check(request->to);  // The user may have answered about this host meanwhile.
+  }
   if (!refusal) co_return nullptr;
   // Questions and reports use one name for localhost, 127.0.0.1 and ::1.
   Destination shown = request->to;
   if (shown.host.is_localhost()) shown.host = *Host::parse("localhost");
   if (gate->would_ask(*refusal)) {
-    co_await request->before_waiting();
     const bool is_approved = co_await ask_owner(gate, shown);
     if (is_approved) co_return gate->approve(shown);
   }

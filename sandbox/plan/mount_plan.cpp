@@ -31,7 +31,7 @@ bool is_tmpfs(Kind kind) {
 
 std::string_view name_of(MountStep::Kind kind) {
   constexpr std::array kNames{"read-only", "writable", "cover", "scaffold",  "private",
-                              "device",    "devpts",   "proc",  "generated", "link"};
+                              "device",    "devpts",   "proc",  "generated", "symlink"};
   return kNames.at(static_cast<size_t>(kind));
 }
 

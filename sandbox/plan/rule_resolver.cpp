@@ -115,7 +115,7 @@ class RuleResolver {
       if (writable_.untrusted_symlink(entry.base) == nullptr) {
         rules_.allow_protected.push_back(entry.rule());
       } else {
-        note_not_applied(entry, "it passes through a link in a writable folder");
+        note_not_applied(entry, "it passes through a symlink in a writable folder");
       }
     }
     for (const std::string& path : policy_.filesystem.own_files)
@@ -126,7 +126,7 @@ class RuleResolver {
   bool can_be_granted(const ResolvedEntry& entry) {
     const std::string& real = entry.base.real;
     if (entry.base.type == FileType::symlink) {
-      note_not_applied(entry, "its links form a loop");
+      note_not_applied(entry, "its symlinks form a loop");
       return false;
     }
     if (is_within(real, "/proc") || real == "/dev" || is_standard_device(real)) return false;  // Provided.
@@ -137,7 +137,7 @@ class RuleResolver {
     const Symlink* symlink = writable_.untrusted_symlink(entry.base);
     if (symlink == nullptr || (is_within_any(real, resolved_.granted_folders) && !is_hidden(real)))
       return true;
-    note_not_applied(entry, "the link " + symlink->path +
+    note_not_applied(entry, "the symlink " + symlink->path +
                                 " lies in a writable folder, where a server could have made it. "
                                 "To grant what it leads to, name " +
                                 real);

@@ -25,7 +25,7 @@ std::optional<ProxyServer> from_variable(const Environment& environment, std::st
 }
 
 /// NO_PROXY has no standard. This takes what curl and Go do: names with their subdomains, addresses,
-/// ranges and ports. Like them, it passes over an entry that it cannot read.
+/// ranges and ports. Like them, it skips an entry that it cannot read.
 bool bypasses(std::string_view entry, const Destination& to) {
   if (entry == "*") return true;
   if (Address::parse(entry.substr(0, entry.find('/')))) {

@@ -52,7 +52,7 @@ ClientHello read_client_hello(std::string_view stream) {
     records.take(1);
     const size_t length = records.number(2);
     if (!records.ok()) return more;
-    // Some servers pass over these before a hello, so they must not hide it.
+    // Some servers skip these records before a hello, so they must not hide it.
     if (type != kHandshake && (length == 0 || length > 2)) return other;
     const bool starts_message = type == kHandshake && handshake.empty() && length > 0;
     if (starts_message && !records.rest().empty() && records.rest()[0] != 1) return other;

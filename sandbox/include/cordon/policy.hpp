@@ -62,7 +62,7 @@ struct ProxyServer {
   static ProxyServer parse(std::string_view url);
 };
 
-/// The proxies that stand between this machine and the Internet.
+/// The proxies that are between this machine and the Internet.
 struct ParentProxy {
   std::optional<ProxyServer> for_http;
   std::optional<ProxyServer> for_tunnels;

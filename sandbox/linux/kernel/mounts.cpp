@@ -174,7 +174,7 @@ void make_mount_point(int root, const MountStep& step) {
     } else if (step.kind != Kind::symlink) {
       mknodat(folder.get(), name.c_str(), S_IFREG, 0);
     } else if (symlinkat(step.text.c_str(), folder.get(), name.c_str()) != 0 && errno != EEXIST) {
-      check(-1, "make the link", step.path);
+      check(-1, "make the symlink", step.path);
     }
   }
   if (step.parent_is_read_only) set_attributes(tmpfs, MOUNT_ATTR_RDONLY, 0, 0, step.parent_tmpfs);
