@@ -86,6 +86,7 @@ Task<std::string> Stream::take_through(std::string delimiter, size_t limit) {
 }
 
 void Stream::finish_sending() {
+  has_finished_sending = true;
   std::error_code ignored;
   socket.shutdown(Socket::shutdown_send, ignored);
 }

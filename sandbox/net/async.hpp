@@ -46,6 +46,8 @@ class Stream {
   std::string unread;
   /// asio reports the end of a stream once; a second read would wait for ever.
   bool has_ended = false;
+  /// The last bytes may still wait in the kernel, and `abort` would discard them.
+  bool has_finished_sending = false;
   /// Lives as long as the stream.
   std::shared_ptr<void> token;
   /// Lives until nothing more will be read.

@@ -182,7 +182,8 @@ Task<StreamPtr> dial(GatePtr gate, Destination to, Route route) {
   // The lists may have changed meanwhile.
   if (const auto refusal = check_host(gate->policy_after_admission().hosts, to))
     gate->deny(to.text(), operation_of(route), *refusal);
-  stream->token = gate->track(to, [owner = stream.get()] { owner->abort(); });
+  stream->token = gate->track(
+      to, [owner = stream.get()] { owner->has_finished_sending ? owner->close() : owner->abort(); });
   co_return stream;
 }
 

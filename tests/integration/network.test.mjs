@@ -162,6 +162,18 @@ test('what a command sent just before it ended still arrives', async (t) => {
   await eventually(() => count === 3_000_000);
 });
 
+test('it also arrives at a host that reads only after Cordon has ended', async (t) => {
+  const world = new World(t);
+  const server = net.createServer({ pauseOnConnect: true });
+  const accepted = new Promise((resolve) => server.on('connection', resolve));
+  const port = await serve(t, server);
+  // More than the receiver's buffer takes, and less than the sender's.
+  quiet(await world.confined(allow(['203.0.113.1']), `head -c 300000 /dev/zero > /dev/tcp/203.0.113.1/${port}`));
+  let count = 0;
+  for await (const chunk of await accepted) count += chunk.length;
+  assert.equal(count, 300_000);
+});
+
 test("localhost is the sandbox's own where it listens, and the host's where the rules say", async (t) => {
   const world = new World(t);
   const [open, closed] = [await webOrigin(t, '127.0.0.1'), await webOrigin(t, '127.0.0.1')];
