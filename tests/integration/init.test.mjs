@@ -65,6 +65,33 @@ test('init can write only under the grants', async (t) => {
   for (const path of [other, fifo]) assert.equal(await inject(world, control.pid, 'open', path), 'ok');
 });
 
+test('a grant that is a top-level folder does not let init write the FIFOs of another', async (t) => {
+  const world = new World(t);
+  const fifo = world.path('~/fifo');
+  ok(await world.bare(['mkfifo', fifo]));
+  const { init } = await startConfined(world, world.settings({ filesystem: { allowWrite: ['/tmp'] } }));
+  assert.equal(await inject(world, init, 'open', fifo), 'EACCES');
+  assert.equal(await inject(world, (await startUnconfined(world)).pid, 'open', fifo), 'ok');
+});
+
+test('a grant under a hidden top-level folder can be written through a stream, and after inotify has overflowed', async (t) => {
+  const world = new World(t);
+  const flags = world.settings({ filesystem: { denyRead: ['/var'], allowWrite: ['.'] } });
+  const file = world.write('in', '');
+  ok(await world.bare(`cordon ${flags.join(' ')} -c 'echo stream >> /dev/stdin' < in`));
+
+  const gateway = await start(world, [cordon, ...flags, '--debug', '--raw', '-c', `echo up; read line; echo later >> ${file}`]);
+  gateway.kill('SIGSTOP');
+  const queued = Number(fs.readFileSync('/proc/sys/fs/inotify/max_queued_events', 'utf8'));
+  const names = [world.write('~/one'), world.path('~/two')];
+  for (let count = 0; count <= queued; count++) fs.renameSync(names[count % 2], names[1 - (count % 2)]);
+  gateway.kill('SIGCONT');
+  await gateway.says('mounted again: /var\n', 'stderr');
+  gateway.stdin.end('\n');
+  ok(await gateway.done);
+  assert.equal(world.read('in'), 'stream\nlater\n');
+});
+
 test("init reaches the host's sockets only through the gateway, where the kernel can refuse them", async (t) => {
   const world = new World(t);
   const socket = await greeter(world, world.path('~/host.sock'));

@@ -28,6 +28,16 @@ test('a host socket is refused and reported, unless it is listed', async (t) => 
   assert.equal(quiet(await world.confined({}, connect('missing.sock'))), 'ENOENT');
 });
 
+test('a connect to a descriptor that has no path is refused as it is outside', async (t) => {
+  const world = new World(t);
+  const command = ['python3', '-c', `
+import errno, socket
+other = socket.socket(socket.AF_UNIX)
+print(errno.errorcode[socket.socket(socket.AF_UNIX).connect_ex(f'/proc/self/fd/{other.fileno()}')])`];
+  assert.equal(quiet(await world.confined({ network: { allowUnixSockets: ['/'] } }, command)), 'ECONNREFUSED\n');
+  assert.equal(ok(await world.bare(command)), 'ECONNREFUSED\n');
+});
+
 test('a host socket does not become allowed by another name', async (t) => {
   const world = new World(t);
   await listen(t, world.path('host.sock'));

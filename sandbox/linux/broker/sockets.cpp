@@ -152,6 +152,7 @@ Reply connect_to_path(Context& context, const Call& call, Fd socket, const std::
     report({ViolationKind::socket, "connect", peer.path, refusal->rule, refusal->grant});
     return Reply::error(EPERM);
   }
+  if (!peer.path.starts_with('/')) return Reply::error(ECONNREFUSED);  // A descriptor, as in /proc/self/fd.
   // The gateway may be root with capabilities, and must not lend them.
   or_fail(faccessat(AT_FDCWD, magic_path(peer.target).c_str(), W_OK, 0));
   return connect_through_gateway(call, std::move(socket), peer.path);

@@ -7,7 +7,7 @@
 //   init      Exited
 //
 // The gateway does not trust init once the command runs. It ends the sandbox at the first message that is
-// malformed or out of turn, and checks each request against its own copy of the rules.
+// malformed or out of turn, and checks the paths in each request against its own copy of the rules.
 #pragma once
 
 #include <cerrno>

@@ -14,11 +14,10 @@ namespace cordon {
 namespace {
 
 /// A Landlock rule is tied to an inode, and a grant must keep working when the host replaces its file or
-/// folder. So the rule is put on the top-level folder above the grant, such as /home. The mounts narrow it
-/// from there.
-std::string top_level_folder_above(const std::string& path) {
+/// folder. So the top-level folder, such as /home, gets a rule too. The mounts narrow it from there.
+std::string top_level_folder_of(const std::string& path) {
   const Components names = components_of(path);
-  std::string folder = path_of(names, names.size() > 1 ? 1 : 0);
+  std::string folder = path_of(names, names.empty() ? 0 : 1);
   return type_at(folder) == FileType::folder ? folder : "/";
 }
 
@@ -88,8 +87,10 @@ LandlockDomain init_domain(const control::Launch& launch) {
   LandlockDomain domain{.writable = rules.private_folders,
                         .blocks_outside_sockets = !launch.options.allow_all_unix_sockets};
   for (const std::string& root : launch.writable_roots) {
-    const bool is_kept = is_within_any(root, rules.kept_folders) && type_at(root) != FileType::missing;
-    domain.writable.push_back(is_kept ? root : top_level_folder_above(root));
+    // The top-level folder may be a cover, which a stream from the host does not lie under.
+    domain.writable.push_back(root);
+    if (!is_within_any(root, rules.kept_folders) || type_at(root) == FileType::missing)
+      domain.writable.push_back(top_level_folder_of(root));
   }
   return domain;
 }

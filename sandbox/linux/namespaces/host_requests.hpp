@@ -1,5 +1,6 @@
 // What the gateway does outside the sandbox at the broker's request. The broker has checked each request, but
-// it may have been taken over, so each is checked again, on a path that is resolved without symlinks.
+// it may have been taken over, so its paths are checked again, and resolved without symlinks. A folder's
+// contents are not: such a broker could change them after any check.
 #pragma once
 
 #include <memory>
