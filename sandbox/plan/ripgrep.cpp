@@ -137,7 +137,9 @@ Ripgrep::Ripgrep(const RipgrepQuery& query, const std::string& search_path, cons
   // In a program without standard streams, these two may have their numbers.
   const int output = fcntl(output_.get(), F_DUPFD, 3);
   const int errors = fcntl(errors_.get(), F_DUPFD, 3);
-  if (chdir("/") == 0 && dup2(output, STDOUT_FILENO) >= 0 && dup2(errors, STDERR_FILENO) >= 0) {
+  // Not libc's dup3: ThreadSanitizer would take this clone's descriptors for its parent's.
+  if (chdir("/") == 0 && syscall(SYS_dup3, output, STDOUT_FILENO, 0) >= 0 &&
+      syscall(SYS_dup3, errors, STDERR_FILENO, 0) >= 0) {
     close_range(3, ~0U, 0);
     execve(program.c_str(), argv.data(), no_environment.data());
   }

@@ -59,7 +59,8 @@ template <size_t kCount>
 bool arrange_descriptors(std::array<int, kCount> wanted) {
   for (int& fd : wanted) fd = fcntl(fd, F_DUPFD_CLOEXEC, kCount);
   for (size_t number = 0; number < kCount; ++number) {
-    if (dup3(wanted[number], static_cast<int>(number), 0) < 0) return false;
+    // Not libc's dup3: ThreadSanitizer would take this clone's descriptors for its parent's.
+    if (syscall(SYS_dup3, wanted[number], number, 0) < 0) return false;
   }
   return close_range(kCount, ~0U, CLOSE_RANGE_CLOEXEC) == 0;
 }
