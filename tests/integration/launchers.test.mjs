@@ -182,7 +182,8 @@ describe('npm packages', { concurrency: 2 }, () => {
     const file = world.write('~/settings/npmrc', world.read('~/.npmrc'));
     const server = await launch(world, ['--allow-write', '~', ...NPX], { env: { npm_config_userconfig: file } });
     assert.equal(await server.use('write', { file: world.path('~/settings/other') }), 'written');
-    assert.notEqual(await server.use('write', { file }), 'written');
+    assert.equal(await server.use('write', { file }), 'EPERM');
+    assertHas(await eventually(() => world.violations()[0]), { kind: 'file.write', target: file });
   });
 });
 

@@ -41,7 +41,9 @@ describe('the default profile', () => {
     for (const name of moved) assert.ok(listed.some((rule) => rule.startsWith(env[name])), name);
     const files = listed.map((rule) => world.write(rule.endsWith('/cordon') ? `${rule}/file` : rule, 's'));
     assert.equal(ok(await world.bare(['cat', ...files])), 's'.repeat(files.length));
-    assertHas(await world.cordon(['cat', ...files], { env }), { status: 1, stdout: '' });
+    const confined = await world.cordon(['cat', ...files], { env });
+    assertHas(confined, { status: 1, stdout: '' });
+    assert.equal(confined.stderr.match(/^cat: .*: Operation not permitted$/gm).length, files.length);
   });
 
   test('HISTFILE=/dev/null does not hide the device', async (t) => {
@@ -77,6 +79,7 @@ describe('the default profile', () => {
     const temporary = new World(t, { under: '/tmp' });
     const script = temporary.write('server.sh', `cat ${temporary.write('beside')} ${temporary.write('~/above', 'above')}`);
     assert.equal((await world.cordon(['sh', script])).stdout, 'original');
+    assert.equal(ok(await world.bare(['sh', script])), 'originalabove');
   });
 
   test("keeps a server's state for its next run, and from other servers", async (t) => {
@@ -85,7 +88,12 @@ describe('the default profile', () => {
     const run = (name, script) => world.cordon([...profile, '--name', name, '-c', script]);
     const files = quiet(await run('a/b', 'for f in $STATE/f $CACHE/f; do echo -n mine > $f; echo -n "$f "; done'));
     assert.equal(quiet(await run('a/b', `cat ${files}`)), 'minemine');
-    for (const other of ['a', 'a+b']) assertHas(await run(other, `cat ${files}`), { status: 1, stdout: '' });
+    for (const other of ['a', 'a+b']) {
+      const refused = await run(other, `cat ${files}`);
+      assertHas(refused, { status: 1, stdout: '' });
+      assertHas(refused.violations[0], { kind: 'file.read', target: files.split(' ')[0] });
+    }
+    assert.equal(ok(await world.bare(`cat ${files}`)), 'minemine');
   });
 
   test('withholds secrets, names them without their values, and does not leak them through /proc', async (t) => {
@@ -257,7 +265,7 @@ describe('files', () => {
       ['"evn": {}', 'did you mean env?'],
       ['"remarks": 1', 'remarks: unknown key\n'],
       ['"network.ask": true', 'an object inside an object'],
-      ['"description": "again"', 'the key "description" stands twice'],
+      ['"description": "again"', 'duplicate key "description"'],
       ['"filesystem": {"denyRead": "~/.ssh"}', 'filesystem.denyRead: expected a list'],
       ['"filesystem": {"denyRead": ["${hom}"]}', 'unknown variable ${hom}'],
       ['"filesystem": {"denyRead": ["$HOME/a"]}', 'write "~" for the home folder'],

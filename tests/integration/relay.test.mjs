@@ -250,10 +250,12 @@ for (const signal of ['SIGKILL', 'SIGTERM']) {
     const script = `(trap '' TERM; setsid sleep ${marker} &); touch $TMPDIR/x /tmp/${marker}; echo up; exec sleep ${marker}`;
     const client = world.spawn([cordon, '--raw', '--allow-write', '.', '-c', script]);
     await client.says('up');
-    await eventually(() => processesWith(marker).length === 4);
+    await eventually(() => processesWith(marker).length === 3);
+    const init = Number(fs.readFileSync(`/proc/${client.pid}/task/${client.pid}/children`, 'utf8'));
+    assert.ok(processesWith('cordon-init').includes(String(init)));
     client.kill(signal);
     await client.done;
-    await eventually(() => processesWith(marker).length === 0);
+    await eventually(() => processesWith(marker).length === 0 && !processesWith('cordon-init').includes(String(init)));
     assert.deepEqual(fs.readdirSync(world.project), []);
     assert.equal(fs.existsSync(`/tmp/${marker}`), false);
   });
