@@ -99,7 +99,7 @@ Config configure(const PolicyChoice& choice, const std::vector<std::string>& wor
     return choice.unexpanded_words.contains(word) && !contains(word, "://");
   });
   config.server = choice.name.empty() ? config.invocation.name : choice.name;
-  check_server_name(config.server);
+  require_server_name(config.server);
 
   Layers layers(folders);
   layers.add_all(choice, config.invocation, config.server);

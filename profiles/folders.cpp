@@ -51,7 +51,7 @@ bool Folders::spans_home(const std::string& path) const {
   return is_within(trace_path(home).real, trace_path(path).real);
 }
 
-void check_server_name(std::string_view name) {
+void require_server_name(std::string_view name) {
   constexpr size_t kMaxLength = 200;
   const Components parts = components_of(name);
   const bool is_clean =

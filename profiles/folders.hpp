@@ -32,7 +32,7 @@ struct Folders {
 };
 
 /// Throws an Error for a name that could not be part of a path.
-void check_server_name(std::string_view name);
+void require_server_name(std::string_view name);
 /// A server's name as one path component.
 std::string file_name_of(std::string_view server);
 

@@ -106,7 +106,7 @@ class TreeBuilder : public Json::json_sax_t {
   bool key(string_t& name) override {
     key_begin_ = next_token();
     if (open_.back().find(name) != nullptr)
-      throw Error(document_.where(key_begin_) + ": the key " + json::quote(name) + " stands twice");
+      throw Error(document_.where(key_begin_) + ": duplicate key " + json::quote(name));
     key_ = name;
     cursor_ = consumed_;
     return true;

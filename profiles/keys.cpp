@@ -55,7 +55,7 @@ consteval auto make_key_table() {
   using Proxy = Settings::ParentProxy;
 
   constexpr KeyTraits kAboutProfile{.listing = omitted};
-  constexpr KeyTraits kPath{.require_valid = check_path_rule, .variables = expanded_as_path};
+  constexpr KeyTraits kPath{.require_valid = require_path_rule, .variables = expanded_as_path};
   constexpr KeyTraits kHost{.require_valid = require_parsable<HostPattern>, .variables = expanded};
   constexpr KeyTraits kPort{.least = 1, .most = UINT16_MAX};
   constexpr KeyTraits kProxyUrl{.require_valid = require_parsable<ProxyServer>, .listing = proxy_location};
@@ -81,7 +81,7 @@ consteval auto make_key_table() {
     row<&S::filesystem, &Files::allow_write>("filesystem.allowWrite", kPath),
     row<&S::filesystem, &Files::deny_write>("filesystem.denyWrite", denying(kPath)),
     row<&S::filesystem, &Files::allow_protected>("filesystem.allowProtected",
-        {.require_valid = check_allow_protected, .variables = expanded_as_path}),
+        {.require_valid = require_allow_protected, .variables = expanded_as_path}),
     row<&S::filesystem, &Files::allow_git_config>("filesystem.allowGitConfig"),
     row<&S::filesystem, &Files::private_tmp>("filesystem.privateTmp"),
 
@@ -92,7 +92,7 @@ consteval auto make_key_table() {
     row<&S::network, &Net::denied_resolved_addresses>("network.deniedResolvedAddresses",
         {.require_valid = require_parsable<AddressRange>}),
     row<&S::network, &Net::allow_unix_sockets>("network.allowUnixSockets",
-        {.require_valid = check_path_rule, .variables = expanded}),
+        {.require_valid = require_path_rule, .variables = expanded}),
     row<&S::network, &Net::allow_all_unix_sockets>("network.allowAllUnixSockets"),
     row<&S::network, &Net::allow_local_binding>("network.allowLocalBinding"),
     row<&S::network, &Net::proxy_variables>("network.proxyVariables"),

@@ -72,7 +72,7 @@ int run_allow(const std::vector<std::string>& words) {
   syntax.options.push_back({"--json", "", "Print JSON", &as_json});
   const std::vector<std::string> operands = parse_options(syntax, words);
   if (operands.empty() && settings_file.empty()) throw Error("name the server; see `cordon allow --help`");
-  if (!operands.empty()) check_server_name(operands[0]);
+  if (!operands.empty()) require_server_name(operands[0]);
 
   const Folders folders = Folders::find(current_environment());
   ProfileGrants grants;

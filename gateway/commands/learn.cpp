@@ -94,7 +94,7 @@ int run_learn(const std::vector<std::string>& words) {
        .most_operands = 1},
       words);
   if (operands.empty()) throw Error("name the server; `cordon violations` lists those with any");
-  check_server_name(operands[0]);
+  require_server_name(operands[0]);
   const Folders folders = Folders::find(current_environment());
   const std::string path = settings_file.empty() ? folders.profile_of(operands[0])
                                                  : expand_path(settings_file, folders.working, folders.home);

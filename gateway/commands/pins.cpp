@@ -44,7 +44,7 @@ int run_pins(const std::vector<std::string>& words) {
                     words);
   if (operands.size() != 2 || (operands[0] != "diff" && operands[0] != "accept"))
     throw Error("write `cordon pins diff SERVER` or `cordon pins accept SERVER`");
-  check_server_name(operands[1]);
+  require_server_name(operands[1]);
   const std::string path = PinFile::path_for(Folders::find(current_environment()), operands[1]);
   PinFile pins = PinFile::load(path);
   if (pins.pinned.empty() && pins.changed.empty())

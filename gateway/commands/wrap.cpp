@@ -1,9 +1,9 @@
 #include <iostream>
 
 #include "base/error.hpp"
-#include "base/search_path.hpp"
 #include "base/trace.hpp"
 #include "gateway/cli/options.hpp"
+#include "gateway/cli/own_program.hpp"
 #include "gateway/commands/subcommands.hpp"
 #include "gateway/wrap/config_places.hpp"
 #include "gateway/wrap/summary.hpp"
@@ -12,11 +12,9 @@ namespace cordon {
 namespace {
 
 std::string own_path(const Environment& environment, const Folders& folders) {
-  const auto real = read_symlink("/proc/self/exe");
-  if (!real) throw Error("cannot find Cordon's own path: " + errno_text());
-  // A symlink on the PATH survives an upgrade, while its target may have the version in its name.
-  const auto found = find_program("cordon", value_of(environment, "PATH"), folders.working);
-  return found && trace_path(*found).real == *real ? *found : *real;
+  const auto own = find_own_program(environment, folders.working);
+  if (!own) throw Error("cannot find Cordon's own path: " + errno_text());
+  return own->path;
 }
 
 int change_configs(const std::string& verb, const std::string& purpose, EntryChanger& changer,

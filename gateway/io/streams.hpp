@@ -47,8 +47,6 @@ class StreamReader {
   std::optional<Watch> watch_;
 };
 
-using Inlet = StreamReader;
-
 class StreamWriter {
  public:
   StreamWriter(Loop& loop, Fd fd);

@@ -19,9 +19,9 @@ ControlFd::ControlFd(Loop& loop, Log& log, int fd, std::function<void(const Sett
     : log_(log),
       on_settings_(std::move(on_settings)),
       framer_(kHighWater, [this](const mcp::Frame& line) { on_line(line); }),
-      inlet_(loop, Fd(fd),
-             [this](std::string_view bytes) { bytes.empty() ? framer_.finish() : framer_.feed(bytes); }) {
-  inlet_.drain();  // Lines that were written before the start apply from the first connection.
+      reader_(loop, Fd(fd),
+              [this](std::string_view bytes) { bytes.empty() ? framer_.finish() : framer_.feed(bytes); }) {
+  reader_.drain();  // Lines that were written before the start apply from the first connection.
 }
 
 void ControlFd::on_line(const mcp::Frame& line) {

@@ -23,7 +23,7 @@ class ControlFd {
   Log& log_;
   std::function<void(const Settings&)> on_settings_;
   mcp::Framer framer_;
-  Inlet inlet_;
+  StreamReader reader_;
 };
 
 }  // namespace cordon

@@ -29,7 +29,7 @@ bool runs_cordon(const std::vector<std::string>& words, const WrapContext& conte
 /// The entry's name, with escapes where it is no valid server name or the client would expand it.
 std::string server_name_for(const std::string& entry_name) {
   try {
-    check_server_name(entry_name);
+    require_server_name(entry_name);
     if (!contains(entry_name, "$")) return entry_name;
   } catch (const Error&) {
     // Escaped below.

@@ -59,7 +59,7 @@ class RuleResolver {
 
   ResolvedEntry resolve(const RuleSource& source, ExistingName existing = ExistingName::is_literal) const {
     try {
-      check_path_rule(source.entry);
+      require_path_rule(source.entry);
     } catch (const Error& error) {
       throw Error(source.label() + ": " + error.what());
     }

@@ -30,7 +30,7 @@ bool has_wildcard(std::string_view text) {
   return std::any_of(text.begin(), text.end(), [](char c) { return c == '*' || c == '?' || c == '['; });
 }
 
-void check_path_rule(std::string_view text) {
+void require_path_rule(std::string_view text) {
   if (text.empty()) throw Error("a path cannot be empty; \".\" is the working directory");
   if (contains(text, std::string_view("\0", 1))) throw Error("a path cannot hold a NUL byte");
   if (text.starts_with('~') && text != "~" && !text.starts_with("~/")) {

@@ -11,7 +11,7 @@ namespace cordon {
 
 bool has_wildcard(std::string_view text);
 /// Throws an Error that says what is wrong with a path or glob from a profile.
-void check_path_rule(std::string_view text);
+void require_path_rule(std::string_view text);
 
 /// A literal path, followed by a glob that may be empty. It covers what it matches and all below that.
 /// A glob component also matches its own text, so `[id]` covers a folder of that name.

@@ -62,8 +62,8 @@ bool entry_lifts(std::string_view entry, const ProtectedName& name) {
   return entry == name.name;
 }
 
-void check_allow_protected(std::string_view entry) {
-  check_path_rule(entry);
+void require_allow_protected(std::string_view entry) {
+  require_path_rule(entry);
   if (std::ranges::any_of(kProtectedNames,
                           [&](const ProtectedName& name) { return entry_lifts(entry, name); }))
     return;

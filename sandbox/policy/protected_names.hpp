@@ -20,6 +20,6 @@ std::span<const ProtectedName> protected_names();
 /// Whether an `allowProtected` entry lifts the protection of `name` everywhere, as opposed to under one path.
 bool entry_lifts(std::string_view entry, const ProtectedName& name);
 /// Throws an Error for an `allowProtected` entry that could lift nothing.
-void check_allow_protected(std::string_view entry);
+void require_allow_protected(std::string_view entry);
 
 }  // namespace cordon

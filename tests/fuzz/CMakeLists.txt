@@ -8,20 +8,25 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(idn2 REQUIRED IMPORTED_TARGET libidn2)
 
+include(../../cmake/clients.cmake)
 get_filename_component(root ../.. ABSOLUTE)
 set(patterns
-  mcp/*.cpp mcp/session/*.cpp
-  base/*.cpp sandbox/plan/program.cpp sandbox/plan/writable_folders.cpp sandbox/policy/*.cpp sandbox/wire/*.cpp
-  profiles/folders.cpp profiles/grants.cpp profiles/invocation.cpp profiles/json_*.cpp profiles/keys.cpp
-  profiles/profile.cpp profiles/text_file.cpp profiles/toml_tree.cpp profiles/variables.cpp
-  gateway/cli/run_options.cpp gateway/launch/registry/formats.cpp gateway/wrap/*.cpp
+  mcp/*.cpp base/*.cpp
+  sandbox/plan/program.cpp sandbox/plan/writable_folders.cpp sandbox/policy/*.cpp sandbox/wire/*.cpp
+  sandbox/linux/broker/call.cpp sandbox/linux/broker/resolver.cpp sandbox/linux/control/*.cpp
+  sandbox/linux/kernel/processes.cpp
+  profiles/clients.cpp profiles/folders.cpp profiles/grants.cpp profiles/invocation.cpp profiles/json_*.cpp
+  profiles/keys.cpp profiles/profile.cpp profiles/settings.cpp profiles/text_file.cpp profiles/toml_tree.cpp
+  profiles/variables.cpp profiles/launchers/formats.cpp profiles/launchers/launcher.cpp
+  gateway/cli/run_options.cpp gateway/wrap/*.cpp
   tests/fuzz/*.cpp)
 list(TRANSFORM patterns PREPEND "${root}/")
-file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-list(FILTER sources EXCLUDE REGEX "/(config_places|loop|summary|replay)\\.cpp$")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+list(FILTER sources EXCLUDE REGEX "/(config_places|loop|summary|fuzz/replay)\\.cpp$")
 
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 add_executable(cordon-fuzz ${sources})
+cordon_use_client_table(cordon-fuzz)
 target_include_directories(cordon-fuzz PRIVATE "${root}" "${root}/base/include" "${root}/sandbox/include")
 target_compile_options(cordon-fuzz PRIVATE -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS ${sanitizers})
 # Functions that no target reaches are dropped, so what they call need not be built.

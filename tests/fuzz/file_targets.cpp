@@ -115,7 +115,7 @@ void check_glob(std::string_view input) {
   const std::string_view glob = take_line(input);
   std::optional<PathPattern> pattern;
   try {
-    check_path_rule(glob);
+    require_path_rule(glob);
     pattern.emplace("/", glob);
   } catch (const Error&) {
     return;

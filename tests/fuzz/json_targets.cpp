@@ -185,7 +185,7 @@ void check_profile(std::string_view input) {
   } catch (const Error& error) {
     const std::string_view reason = error.what();
     require(reason.starts_with("p:"), "an error names the file", reason);
-    require(document || contains(reason, "stands twice") || contains(reason, "too deeply") ||
+    require(document || contains(reason, "duplicate key") || contains(reason, "too deeply") ||
                 tree_of(input).is_discarded(),
             "valid JSON is accepted", reason);
     return;

@@ -62,9 +62,9 @@ TEST(PathPattern, AgreesWithFnmatchOnRandomGlobs) {
 
 TEST(PathPattern, RefusesWhatItCannotRead) {
   for (const char* text : {"", "~root/x", "$HOME/x", "a/*/../b", "a**b"})
-    EXPECT_THROW(check_path_rule(text), Error) << text;
+    EXPECT_THROW(require_path_rule(text), Error) << text;
   for (const char* text : {".", "~", "../x", "**/*.pem", "notes (draft?)", "a**"})
-    EXPECT_NO_THROW(check_path_rule(text)) << text;
+    EXPECT_NO_THROW(require_path_rule(text)) << text;
 }
 
 TEST(FileRules, DeepestReadRuleWinsAndAnAllowOnATie) {
