@@ -16,9 +16,9 @@ struct Url {
     may_hold_anything,     ///< "/" too, so this is only for URLs that have no "@" in their path.
   };
 
-  /// Nothing if the text has no "://".
+  /// `nullopt` if the text has no "://".
   std::optional<std::string_view> scheme;
-  /// What stands before "@". Nothing if there is no "@".
+  /// What stands before "@". `nullopt` if there is no "@".
   std::optional<std::string_view> user_info;
   std::string_view host_and_port;
   /// The path, query and fragment.

@@ -63,7 +63,7 @@ struct Key {
   /// With its sections, joined by dots.
   std::string_view name;
   Shape shape;
-  /// Nothing for a section, and for a key that is ignored or unsupported.
+  /// `monostate` for a section, and for a key that is ignored or unsupported.
   std::variant<std::monostate, Member<bool>, Member<std::uint64_t>, Member<std::string>, Member<PinMode>>
       member = {};
   KeyTraits traits = {};

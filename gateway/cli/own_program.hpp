@@ -16,7 +16,7 @@ struct OwnProgram {
   bool is_in_search_path = false;
 };
 
-/// Nothing, with errno set, if /proc does not tell.
+/// `nullopt`, with errno set, if /proc does not tell.
 std::optional<OwnProgram> find_own_program(const Environment& environment,
                                            const std::string& working_directory);
 

@@ -80,7 +80,7 @@ class Supervisor {
   State state_ = State::running;
   /// The time-out of the current state.
   Timer timer_;
-  /// In `winding_down`: the session's epoch when the grace period began.
+  /// In `winding_down`: `Session::epoch` at the start of the grace period, to see if a call has ended since.
   std::uint64_t epoch_at_grace_ = 0;
   RestartBudget restarts_;
   int exit_code_ = kStatusOwnFailure;

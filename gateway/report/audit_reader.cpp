@@ -29,7 +29,7 @@ GrantAdvice parse_advice(std::string_view line, const mcp::Record& record) {
     const std::string_view value = mcp::member(line, key);
     return value.empty() ? if_absent : value == "true";
   };
-  // Release 0.1 did not write these members. Its wording cannot change any more, so it is safe to search.
+  // Records from release 0.1 lack these members, so infer them from that release's fixed wording.
   advice.ran_with_settings = flag("ranWithSettings", contains(record.remedy, " --settings "));
   advice.hidden_by_glob = flag("hiddenByGlob", has_wildcard(record.rule));
   return advice;

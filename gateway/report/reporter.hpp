@@ -19,7 +19,7 @@ class Reporter {
  public:
   /// The MCP side. The defaults are for a run without a client.
   struct Client {
-    /// Sees every record, and returns a number that changes with the calls in flight.
+    /// Sets the record's tool. Returns a counter that rises whenever a call begins or ends.
     std::function<std::uint64_t(mcp::Record&)> attribute = [](mcp::Record&) { return 0; };
     std::function<void(const mcp::Record&)> notify = [](const mcp::Record&) {};
   };

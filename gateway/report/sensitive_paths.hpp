@@ -17,7 +17,7 @@ class SensitivePaths {
   /// A credential store, a folder above one, or a path under /proc, /sys or /dev, which the sandbox replaces.
   bool is_never_proposed(const std::string& path) const;
   bool is_in_store(const std::string& path) const;
-  /// Whether a folder that exists contains one of the user's stores, as ~ and ~/.config are.
+  /// Whether a folder that exists contains one of the user's stores, as ~ and ~/.config do.
   bool holds_stores(const std::string& folder) const;
 
  private:

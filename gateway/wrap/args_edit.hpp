@@ -24,7 +24,7 @@ TextEdit prepend_args(const ConfigDocument& document, const ServerEntry& entry,
 /// Removes the first `count` elements of `args`, and leaves the comments among them.
 TextEdit remove_first_args(const ConfigDocument& document, const JsonNode& args, size_t count);
 
-/// Removes `args` with its key. Nothing if it does not directly follow `command`, or if that would delete a
+/// Removes `args` with its key. `nullopt` if it does not directly follow `command`, or if that would delete a
 /// comment.
 std::optional<TextEdit> remove_args_key(const ConfigDocument& document, const ServerEntry& entry);
 

@@ -13,7 +13,7 @@
 namespace cordon {
 namespace {
 
-/// The absolute form of a path from the table of clients. Nothing if it needs a variable that is unset.
+/// The absolute form of a path from the table of clients. `nullopt` if it needs a variable that is unset.
 std::optional<std::string> locate_config(std::string_view written, const Folders& folders,
                                          const Environment& environment) {
   constexpr std::string_view kVariable = "${env:";

@@ -56,7 +56,7 @@ std::string workspace_of(const std::string& config_path) {
   return parent_of(is_clients_folder ? folder : config_path);
 }
 
-/// Nothing if the path depends on what only the client knows.
+/// `nullopt` if the path depends on what only the client knows.
 std::optional<std::string> locate_env_file(std::string written, const std::string& config_path,
                                            const Folders& folders) {
   const std::string workspace = workspace_of(config_path);

@@ -30,7 +30,7 @@ struct LauncherCommand {
   std::vector<std::string> arguments = {};
 };
 
-/// Nothing if `command`, which is not empty, starts with no launcher.
+/// `nullopt` if `command`, which is not empty, starts with no launcher.
 std::optional<LauncherCommand> parse_launcher_command(std::span<const std::string> command);
 
 }  // namespace cordon

@@ -144,7 +144,7 @@ class Sandbox::State : public std::enable_shared_from_this<State> {
   void close_on_loop() {
     closed_ = true;
     if (callbacks_running_ == 0) return destroy_running();
-    // The back end is further up this stack.
+    // Called from one of the back end's callbacks, so it cannot be destroyed yet.
     if (running_) running_->signal_all(SIGKILL);
     loop_->post([self = shared_from_this()] { self->destroy_running(); });
     forget_loop();
@@ -216,7 +216,8 @@ class Sandbox::State : public std::enable_shared_from_this<State> {
     recent_.push_back(violation);
   }
 
-  /// The back end's function never leaves the loop's thread: the owner gets one that holds only a number.
+  /// Keeps `answer` on the loop's thread. The result holds only the question's number, so any thread may call
+  /// it.
   std::function<void(bool)> open_question(std::function<void(bool)> answer) {
     questions_.emplace(++last_question_, std::move(answer));
     const auto reply = [weak = weak_from_this(), number = last_question_](bool allow) {

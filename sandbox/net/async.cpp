@@ -26,8 +26,9 @@ namespace {
 std::atomic<size_t> open_streams{0};
 std::atomic<size_t> most_open_streams{0};
 
-/// asio never frees its small record of a socket, but reuses it. Made one by one among the buffers of a
-/// burst, each record would keep a page from going back to the system. So they are made ahead, side by side.
+/// asio pools a small allocation for each socket, and never frees it. Scattered among the buffers of a burst
+/// of connections, each would keep a page from going back to the system. So they are allocated ahead, in
+/// batches.
 void count_stream(const Socket::executor_type& executor) {
   constexpr size_t kBatch = 64;
   if (++open_streams <= most_open_streams || ++most_open_streams % kBatch != 0) return;

@@ -5,7 +5,7 @@
 namespace cordon {
 namespace {
 
-Task<bool> ask_owner(GatePtr gate, Destination to) {
+Task<bool> ask_user(GatePtr gate, Destination to) {
   const auto answer = std::make_shared<std::optional<bool>>();
   const auto answered = std::make_shared<Event>(gate->loop);
   gate->events.ask(to, [answer, answered](bool allow) {
@@ -28,7 +28,7 @@ Task<Gate::Slot> admit(GatePtr gate, std::shared_ptr<ConnectionRequest> request)
   Destination shown = request->to;
   if (shown.host.is_localhost()) shown.host = *Host::parse("localhost");
   if (gate->would_ask(*refusal)) {
-    const bool is_approved = co_await ask_owner(gate, shown);
+    const bool is_approved = co_await ask_user(gate, shown);
     if (is_approved) co_return gate->approve(shown);
   }
   gate->deny(shown.text(), operation_of(request->route), *refusal);

@@ -23,7 +23,7 @@ class ConnectionRequest {
   const Route route;
 };
 
-/// Checks the destination, asks the owner where the policy wants that, dials, and accepts or rejects.
+/// Checks the destination, asks the user where the policy wants that, dials, and accepts or rejects.
 Task<> serve_connection(GatePtr gate, std::shared_ptr<ConnectionRequest> request);
 
 }  // namespace cordon

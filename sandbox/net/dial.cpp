@@ -60,7 +60,7 @@ Task<Addresses> resolve(Loop& loop, Host host) {
 Addresses allowed_addresses(const Gate& gate, const Destination& to, Route route,
                             const Addresses& addresses) {
   const Addresses own = own_addresses();
-  const NetworkPolicy policy = gate.policy_after_admission();
+  const NetworkPolicy policy = gate.policy_with_approvals();
   Addresses kept;
   std::optional<Refusal> last;
   for (const Address& address : addresses) {
@@ -180,10 +180,10 @@ Task<StreamPtr> dial(GatePtr gate, Destination to, Route route) {
     stream = co_await connect_to_any(gate->loop, addresses, to.port);
   }
   // The lists may have changed meanwhile.
-  if (const auto refusal = check_host(gate->policy_after_admission().hosts, to))
+  if (const auto refusal = check_host(gate->policy_with_approvals().hosts, to))
     gate->deny(to.text(), operation_of(route), *refusal);
-  stream->token = gate->track(
-      to, [owner = stream.get()] { owner->has_finished_sending ? owner->close() : owner->abort(); });
+  stream->token =
+      gate->track(to, [open = stream.get()] { open->has_finished_sending ? open->close() : open->abort(); });
   co_return stream;
 }
 

@@ -63,7 +63,7 @@ Gate::Slot Gate::approve(const Destination& to) {
   return {this, [self = shared_from_this(), entry](void*) { self->approved_.erase(entry); }};
 }
 
-NetworkPolicy Gate::policy_after_admission() const {
+NetworkPolicy Gate::policy_with_approvals() const {
   NetworkPolicy widened = policy;
   widened.hosts.allowed.insert(widened.hosts.allowed.end(), approved_.begin(), approved_.end());
   return widened;

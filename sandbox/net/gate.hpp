@@ -39,7 +39,7 @@ class Gate : public std::enable_shared_from_this<Gate> {
   Gate(Loop& loop, NetworkPolicy policy, SandboxEvents events)
       : loop(loop), policy(std::move(policy)), events(std::move(events)) {}
 
-  /// Before it refuses, it lets the owner update the lists.
+  /// Before it refuses, it lets the embedding program update the lists.
   [[nodiscard]] std::optional<Refusal> check(const Destination& to) const;
   bool would_ask(const Refusal& refusal) const { return events.ask && refusal.grant == Grant::host; }
   /// Reports and throws.
@@ -56,17 +56,17 @@ class Gate : public std::enable_shared_from_this<Gate> {
   /// `close` is called if new lists refuse `to` while the returned token lives.
   Slot track(const Destination& to, std::function<void()> close);
 
-  /// While the token lives, `policy_after_admission` allows this destination, which the user has approved
+  /// While the token lives, `policy_with_approvals` allows this destination, which the user has approved
   /// once.
   Slot approve(const Destination& to);
-  NetworkPolicy policy_after_admission() const;
+  NetworkPolicy policy_with_approvals() const;
 
   Loop& loop;
   NetworkPolicy policy;
   SandboxEvents events;
   FakeAddresses fake_addresses;
   /// Each stream from the sandbox holds a copy until it has been read to its end.
-  std::shared_ptr<void> sending = std::make_shared<char>();
+  std::shared_ptr<void> unread_streams = std::make_shared<char>();
 
  private:
   size_t connections_ = 0;

@@ -148,7 +148,7 @@ Task<> serve_http(GatePtr gate, StreamPtr client) {
   co_await reply_and_close(gate->loop, client, http::failure_response(failure));
 }
 
-/// Nothing when the client offers only methods that need a login.
+/// `nullopt` when the client offers only methods that need a login.
 Task<std::optional<socks::Packet>> read_socks_request(Loop& loop, StreamPtr client) {
   const Deadline deadline(loop, client, limits::kHandshake);
   const std::string greeting = co_await client->take(2);

@@ -31,7 +31,7 @@ struct SocketAddress {
 
   int family() const { return storage.ss_family; }
   const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&storage); }
-  /// Nothing unless this is a whole IPv4 or IPv6 address.
+  /// `nullopt` unless this is a whole IPv4 or IPv6 address.
   std::optional<Endpoint> endpoint() const;
 };
 

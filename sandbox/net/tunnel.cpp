@@ -21,7 +21,7 @@ void require_allowed_hello(const Gate& gate, const ClientHello& hello, std::uint
     const auto host = Host::parse(name);
     if (!host) gate.deny(name, kOperation, {"a TLS hello must name a valid host"});
     const Destination named{*host, port};
-    if (const auto refusal = check_host(gate.policy_after_admission().hosts, named))
+    if (const auto refusal = check_host(gate.policy_with_approvals().hosts, named))
       gate.deny(named.text(), kOperation, *refusal);
   }
 }

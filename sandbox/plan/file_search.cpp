@@ -114,16 +114,16 @@ class FileSearch {
     const Components components = components_of(path);
     match_read_globs(components);
     if (type == FileType::other && name_of(path) == ".git") visit_git_pointer(path);
-    const auto locked = rules_.locked_by(components, type);
-    if (!locked) return;
+    const auto denial = rules_.write_denied_by(components, type);
+    if (!denial) return;
     // ripgrep may have gone deeper for a read glob. Write rules get a mount only down to the search depth.
-    const std::string top = path_of(components, locked->depth);
-    const std::string highest_grant = path_of(components, locked->depth - std::min(locked->depth, depth_));
+    const std::string top = path_of(components, denial->depth);
+    const std::string highest_grant = path_of(components, denial->depth - std::min(denial->depth, depth_));
     const bool is_in_range = std::ranges::any_of(resolved_.granted_folders, [&](const std::string& grant) {
       return is_within(top, grant) && is_within(grant, highest_grant);
     });
     if (is_in_range)
-      resolved_.paths.push_back({RulePath::Role::locked, top, top == path ? type : FileType::folder});
+      resolved_.paths.push_back({RulePath::Role::write_denied, top, top == path ? type : FileType::folder});
   }
 
   /// Extends the rules that match a symlink's name to its target.
@@ -142,7 +142,7 @@ class FileSearch {
     for (const FileRule& rule : rules_.*list) {
       if (rule.unless_folder) continue;
       std::vector<std::string> remainders = rule.pattern.remainders_under(components);
-      // The target of a symlink in a locked folder is locked. In a hidden folder it is not hidden: it may be
+      // A write denial extends to the target of a symlink in its folder. Hiding does not: the target may be
       // /usr.
       if (!hides && remainders.empty() && rule.pattern.match(components)) remainders.emplace_back();
       for (const std::string& rest : remainders) {
@@ -153,7 +153,7 @@ class FileSearch {
       }
     }
     for (const ResolvedEntry& entry : entries) {
-      // A symlink to /dev/null, or to the project itself, must not take that away.
+      // Do not extend the rule to /dev, or to a folder that holds the working directory.
       const std::string& real = entry.base.real;
       const bool is_too_wide =
           entry.glob.empty() && (is_within(real, "/dev") || is_within(resolved_.working_directory, real));
@@ -172,13 +172,13 @@ class FileSearch {
     for (const std::string& folder : {own, common}) {
       for (const std::string_view name : kRepositorySettings) {
         const std::string usual = join_path(path, name);
-        const auto locked = rules_.locked_by(components_of(usual), FileType::other);
-        if (!locked) continue;
+        const auto denial = rules_.write_denied_by(components_of(usual), FileType::other);
+        if (!denial) continue;
         const Trace trace = trace_path(join_path(folder, name));
-        if (rules_.locked_by(components_of(trace.real), FileType::other)) {
-          resolved_.paths.push_back({RulePath::Role::locked, trace.real, trace.type});
+        if (rules_.write_denied_by(components_of(trace.real), FileType::other)) {
+          resolved_.paths.push_back({RulePath::Role::write_denied, trace.real, trace.type});
         } else {
-          resolved_.deny(&FileRules::protect, {trace, "", locked->rule->source});
+          resolved_.deny(&FileRules::protect, {trace, "", denial->rule->source});
         }
       }
     }

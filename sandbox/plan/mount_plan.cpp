@@ -49,7 +49,7 @@ MountStep::Kind MountPlanner::kind_for(const std::string& path, FileType type) c
   const Components components = components_of(path);
   if (survey_.rules.hidden_by(components)) return Kind::cover;
   const bool writable = is_within_any(path, survey_.writable_roots) && !is_within(path, "/sys") &&
-                        !survey_.rules.locked_by(components, type);
+                        !survey_.rules.write_denied_by(components, type);
   return writable ? Kind::writable : Kind::read_only;
 }
 

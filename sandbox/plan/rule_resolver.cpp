@@ -88,7 +88,8 @@ class RuleResolver {
 
   void add_denials(const std::vector<std::string>& entries, Source kind, ResolvedPolicy::DenyList list) {
     for (const std::string& written : entries) {
-      // Both readings hold, so that a folder named like a glob cannot switch the glob off.
+      // It applies both as a glob and as a literal path, so that a folder named like a glob cannot switch the
+      // glob off.
       const ResolvedEntry as_glob = resolve({kind, written}, ExistingName::is_glob);
       resolved_.deny(list, as_glob);
       if (!has_wildcard(written)) continue;
@@ -122,14 +123,14 @@ class RuleResolver {
       resolved_.deny(&FileRules::deny_write, {trace_path(path), "", {Source::own_file}});
   }
 
-  /// Says why not, where the user would want to know.
+  /// If not, it adds a notice, unless the sandbox has such a path of its own.
   bool can_be_granted(const ResolvedEntry& entry) {
     const std::string& real = entry.base.real;
     if (entry.base.type == FileType::symlink) {
       note_not_applied(entry, "its symlinks form a loop");
       return false;
     }
-    if (is_within(real, "/proc") || real == "/dev" || is_standard_device(real)) return false;  // Provided.
+    if (is_within(real, "/proc") || real == "/dev" || is_standard_device(real)) return false;
     if (is_within(real, "/dev") && !is_within(real, "/dev/shm")) {
       note_not_applied(entry, "the sandbox has a /dev of its own");
       return false;
@@ -277,7 +278,7 @@ void ResolvedPolicy::deny(DenyList list, const ResolvedEntry& entry) {
   names.insert(names.begin(), real);
   for (const Symlink& symlink : entry.base.symlinks)
     rules.pinned_symlinks.push_back({PathPattern(symlink.path), entry.source});
-  const Role role = list == &FileRules::deny_read ? Role::hidden : Role::locked;
+  const Role role = list == &FileRules::deny_read ? Role::hidden : Role::write_denied;
   for (const std::string& name : names) {
     (rules.*list).push_back({PathPattern(name, entry.glob), entry.source});
     if (role == Role::hidden || entry.glob.empty()) paths.push_back({role, name, entry.base.type});

@@ -12,7 +12,7 @@ struct RulePath {
   enum class Role {
     hidden,
     /// Denied or protected for writing.
-    locked,
+    write_denied,
     granted,
     /// Not granted by the user, but the command cannot do without it.
     needed,

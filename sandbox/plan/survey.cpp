@@ -8,9 +8,9 @@ namespace {
 
 void note_useless_grants(ResolvedPolicy& resolved) {
   for (const FileRule& grant : resolved.rules.allow_write) {
-    const auto locked = resolved.rules.locked_by(components_of(grant.pattern.base()), FileType::folder);
-    if (!locked) continue;
-    const RuleSource& cause = locked->rule->source;
+    const auto denial = resolved.rules.write_denied_by(components_of(grant.pattern.base()), FileType::folder);
+    if (!denial) continue;
+    const RuleSource& cause = denial->rule->source;
     if (cause.kind == RuleSource::Kind::protected_name || cause.kind == RuleSource::Kind::own_file)
       resolved.notices.push_back(grant.source.label() + " grants nothing (" + cause.label() + ")");
   }

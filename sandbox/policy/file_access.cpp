@@ -63,7 +63,7 @@ std::optional<Refusal> check_symlink(const FileRules& rules, const Components& p
     }
   }
   if (rule == nullptr) return std::nullopt;
-  return Refusal{.rule = "a link here would redirect " + rule->source.label(), .source = rule->source};
+  return Refusal{.rule = "a symlink here would redirect " + rule->source.label(), .source = rule->source};
 }
 
 /// Programs save a file by renaming a new one over it, which a grant of that one file does not allow.
@@ -82,7 +82,7 @@ std::optional<Refusal> check_real_path(const FileRules& rules, const FileAccess&
                                        const TypeLookup& type_of) {
   if (is_within_any(access.path, rules.kept_folders)) return std::nullopt;
   const Components path = components_of(access.path);
-  if (const auto locked = rules.locked_by(path, access.type)) return Refusal::by(locked->rule->source);
+  if (const auto denial = rules.write_denied_by(path, access.type)) return Refusal::by(denial->rule->source);
   if (const auto hidden = rules.hidden_by(path)) {
     return Refusal::by(hidden->rule->source,
                        hidden->depth == path.size() ? Grant::read_and_write : Grant::read_and_write_folder);
@@ -94,10 +94,11 @@ std::optional<Refusal> check_real_path(const FileRules& rules, const FileAccess&
 std::optional<Refusal> check_aliases(const FileRules& rules, const FileAccess& access) {
   for (const std::string& alias : access.aliases) {
     const Components path = components_of(alias);
-    const auto locked = rules.locked_by(path, FileType::folder);
-    // A symlink in a denied folder may lead to a granted one. One that has the denied name itself may not.
-    if (locked && (locked->depth == path.size() || !locked->rule->pattern.is_literal()))
-      return Refusal::by(locked->rule->source);
+    const auto denial = rules.write_denied_by(path, FileType::folder);
+    // A write may go through a symlink that lies inside a denied folder, but not through one that a rule
+    // names.
+    if (denial && (denial->depth == path.size() || !denial->rule->pattern.is_literal()))
+      return Refusal::by(denial->rule->source);
   }
   return std::nullopt;
 }
@@ -108,7 +109,7 @@ std::optional<Refusal> check_write(const FileRules& rules, const FileAccess& acc
   auto refusal = check_real_path(rules, access, type_of);
   // A refusal that no grant would lift comes first, so that the user is not offered a useless remedy.
   if (refusal && refusal->grant == Grant::none) return refusal;
-  if (auto locked = check_aliases(rules, access)) return locked;
+  if (auto denial = check_aliases(rules, access)) return denial;
   if (refusal) return refusal;
   if (auto hidden = check_not_hidden(rules, access)) return hidden;
   if (is_within_any(access.path, rules.kept_folders)) return std::nullopt;

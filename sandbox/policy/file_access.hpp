@@ -25,7 +25,8 @@ struct FileAccess {
   std::string_view path;
   /// What is there, or is about to be.
   FileType type = FileType::other;
-  /// The path as it read at each symlink on the way. A rule for one of these names holds too.
+  /// The whole path as it was just before each symlink in it was resolved. A rule for one of these names
+  /// holds too.
   std::span<const std::string> aliases = {};
   /// It is on one of the sandbox's tmpfs mounts, where nothing outside would run a protected name.
   bool in_private_folder = false;
@@ -34,7 +35,7 @@ struct FileAccess {
 /// Like `type_at`. It is the decision's only look at the file system, so that tests can supply their own.
 using TypeLookup = std::function<FileType(const std::string& path)>;
 
-/// Nothing if the access is allowed.
+/// `nullopt` if the access is allowed.
 [[nodiscard]] std::optional<Refusal> check_access(const FileRules& rules, const FileAccess& access,
                                                   const TypeLookup& type_of);
 

@@ -55,7 +55,7 @@ bool FileRules::is_reopened_by_glob(const Components& path) const {
   return allowed && !allowed->rule->pattern.is_literal() && deepest(deny_read, path) && !hidden_by(path);
 }
 
-std::optional<Match> FileRules::locked_by(const Components& path, FileType type) const {
+std::optional<Match> FileRules::write_denied_by(const Components& path, FileType type) const {
   if (!kept_folders.empty() && is_within_any(path_of(path, path.size()), kept_folders)) return std::nullopt;
   if (const auto denied = shallowest(deny_write, path, type)) return denied;
   if (deepest(allow_protected, path)) return std::nullopt;

@@ -34,9 +34,9 @@ struct FileRules {
   std::vector<FileRule> pinned_symlinks;
   /// Symlinks in hidden folders that lead to something granted, and may therefore be followed.
   std::vector<std::string> passable_symlinks;
-  /// The sandbox's tmpfs mounts.
+  /// The private folders that are tmpfs mounts, and end with the sandbox.
   std::vector<std::string> private_folders;
-  /// Host folders that belong to this command alone. No write rule applies in them.
+  /// The private folders that are on the host, and are kept between runs. No write rule applies in them.
   std::vector<std::string> kept_folders;
 
   struct Match {
@@ -49,7 +49,7 @@ struct FileRules {
   /// The rule that hides `path`. The deepest match wins, and on a tie `allow_read` does.
   std::optional<Match> hidden_by(const Components& path) const;
   /// The `deny_write` entry or protected name that covers `path`.
-  std::optional<Match> locked_by(const Components& path, FileType type) const;
+  std::optional<Match> write_denied_by(const Components& path, FileType type) const;
   /// The globs that affect what is hidden.
   std::vector<PathPattern> read_globs() const;
   /// Whether `path` would be hidden but for an `allow_read` glob.

@@ -1,6 +1,6 @@
 #pragma once
 
-// The decisions about hosts and addresses, for `connect`, both proxies and DNS. Nothing means allowed.
+// The decisions about hosts and addresses, for `connect`, both proxies and DNS. `nullopt` means allowed.
 
 #include <optional>
 #include <vector>

@@ -39,7 +39,7 @@ struct Refusal {
   /// The `rule` of the violation.
   std::string rule;
   Grant grant = Grant::none;
-  /// Nothing when the cause is a missing grant, or a check that belongs to no rule.
+  /// `nullopt` when the cause is a missing grant, or a check that belongs to no rule.
   std::optional<RuleSource> source = {};
 
   static Refusal by(const RuleSource& source, Grant grant = Grant::none) {

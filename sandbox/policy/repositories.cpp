@@ -19,8 +19,8 @@ bool is_repository(const std::string& folder, std::string_view new_entry, const 
 std::optional<Refusal> check_as_in_dot_git(const FileRules& rules, const std::string& folder,
                                            const std::string& name) {
   const std::string usual = join_path(folder, ".git/" + name);
-  const auto locked = rules.locked_by(components_of(usual), FileType::other);
-  return locked ? std::optional(Refusal::by(locked->rule->source)) : std::nullopt;
+  const auto denial = rules.write_denied_by(components_of(usual), FileType::other);
+  return denial ? std::optional(Refusal::by(denial->rule->source)) : std::nullopt;
 }
 
 }  // namespace

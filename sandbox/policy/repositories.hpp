@@ -14,7 +14,8 @@ inline constexpr std::array<std::string_view, 4> kRepositorySettings{"config", "
 
 bool is_repository_marker(std::string_view name);
 
-/// Refuses the last marker that a folder lacks, and protects the settings of a repository under any name.
+/// Refuses the entry that would make a folder a git repository, and protects the settings of a repository
+/// under any name.
 [[nodiscard]] std::optional<Refusal> check_repository_change(const FileRules& rules, std::string_view path,
                                                              const TypeLookup& type_of);
 

@@ -14,14 +14,14 @@ enum class Code : std::uint8_t { ok = 0, server_failure = 2, no_such_name = 3, r
 
 struct Query {
   std::uint16_t id = 0;
-  /// Nothing when the labels make no host name.
+  /// `nullopt` when the labels make no host name.
   std::optional<Host> name;
   std::uint16_t type = 0;
   /// The question as it was sent, to be echoed.
   std::string question;
 };
 
-/// Nothing for anything but a plain query with one question.
+/// `nullopt` for anything but a plain query with one question.
 std::optional<Query> parse_query(std::string_view packet);
 
 std::string make_reply(const Query& query, Code code, const std::optional<Address>& address = {});

@@ -31,11 +31,11 @@ struct Packet {
   size_t size;
   /// The command or the status.
   std::uint8_t code;
-  /// Nothing when the address is not valid.
+  /// `nullopt` when the address is not valid.
   std::optional<Destination> to;
 };
 
-/// Nothing until the whole packet is there.
+/// `nullopt` until the whole packet is there.
 std::optional<Packet> parse_packet(std::string_view bytes);
 std::string make_packet(std::uint8_t code, const Destination& to);
 std::string make_reply(Status status);

@@ -73,7 +73,8 @@ TEST_F(AccessDecision, NoSymlinkMayRedirectARule) {
   EXPECT_EQ(outcome({write, "/p/conf", FileType::folder}), "allowed");
   EXPECT_EQ(outcome({write, "/p/other", FileType::symlink}), "allowed");
   for (const char* path : {"/p/conf", "/p/sub/.git", "/new/deep/out"})
-    EXPECT_TRUE(outcome({write, path, FileType::symlink}).starts_with("a link here would redirect")) << path;
+    EXPECT_TRUE(outcome({write, path, FileType::symlink}).starts_with("a symlink here would redirect"))
+        << path;
 }
 
 TEST_F(AccessDecision, AWriteRuleHoldsThroughTheSymlinkThatItNames) {

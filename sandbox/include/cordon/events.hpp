@@ -1,6 +1,6 @@
 #pragma once
 
-// What a sandbox tells its owner, and asks of it.
+// What a sandbox tells the embedding program, and asks of it.
 
 #include <functional>
 #include <string>

@@ -41,7 +41,7 @@ struct AddressRange {
 /// A host name or an IP address, in the one spelling that rules are compared in.
 class Host {
  public:
-  /// Nothing for text that is no host, or that resolvers could read as some address ("0x7f.1").
+  /// `nullopt` for text that is no host, or that resolvers could read as some address ("0x7f.1").
   static std::optional<Host> parse(std::string_view text);
   explicit Host(const Address& address);
 
@@ -84,7 +84,7 @@ class HostPattern {
 
  private:
   std::string text_;
-  std::optional<Host> host_;  // Nothing for `*`.
+  std::optional<Host> host_;  // `nullopt` for `*`.
   bool subdomains_ = false;
   std::optional<std::uint16_t> port_;
 };

@@ -25,16 +25,16 @@ struct FilesystemPolicy {
   std::vector<std::string> allow_protected;
   /// Absolute paths that decide what later runs may do. Nothing makes them writable.
   std::vector<std::string> own_files;
-  /// Absolute paths of host folders that belong to this command alone, such as its package cache.
+  /// Absolute paths of private folders on the host, which are kept between runs, such as a package cache.
   /// They must exist. No rule applies in them, so they may lie inside `own_files`.
   std::vector<std::string> kept_folders;
   /// An empty, writable /tmp in place of the host's.
   bool private_tmp = false;
   /// How many levels of a writable folder are searched at launch for protected files.
   int search_depth = 3;
-  /// A lock file that all of the user's sandboxes share, created if missing. List it in `own_files` too.
-  /// Without it, two sandboxes with the same write grant can race each other's checks, and create a protected
-  /// path.
+  /// The rename lock: a file that all of the user's sandboxes share, created if missing. List it in
+  /// `own_files` too. Without it, two sandboxes with the same write grant can race each other's checks, and
+  /// create a protected path.
   std::string turn_file;
 };
 

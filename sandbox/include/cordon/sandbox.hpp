@@ -27,12 +27,12 @@ struct Command {
   std::array<int, 3> stdio{0, 1, 2};
   /// Stay in the caller's session, and so keep its terminal and the signals that come from it.
   bool keep_terminal = false;
-  /// Programs beside the first argument that must start even if the home folder is hidden.
+  /// Programs other than `arguments[0]` that must start even if the home folder is hidden.
   std::vector<std::string> also_runs = {};
 };
 
 /// False for a descriptor that would be a way out if the command had it as a stream: a folder, or a socket
-/// that can be aimed anew in the host's network.
+/// that could be connected to another address in the host's network.
 bool is_safe_stream(int fd);
 
 /// One command and its descendants, running under a policy.
@@ -55,7 +55,7 @@ class Sandbox {
   /// The command's status as waitpid(2) gives it, once no process is left and every event is delivered.
   /// On the caller's Loop, it runs that loop meanwhile.
   int wait();
-  /// Nothing if the time runs out first.
+  /// `nullopt` if the time runs out first.
   std::optional<int> wait_for(std::chrono::milliseconds limit);
 
   /// These three do not wait, and do nothing once the command has ended.
@@ -70,7 +70,7 @@ class Sandbox {
   void deliver_violations();
   /// The last `kRecentViolations` that were delivered, oldest first.
   std::vector<Violation> recent_violations() const;
-  /// Those that the store has dropped count too.
+  /// Includes those that are no longer in `recent_violations`.
   std::uint64_t violation_count() const;
 
  private:

@@ -21,10 +21,9 @@ struct Subject {
   const Call& call;
   Location location;
 
-  /// `kept` says whether the new mode still lets the owner list and search.
-  void require_owner_rights(bool kept) const {
+  void require_owner_rights(bool stays_searchable) const {
     const bool has_them = (location.status.st_mode & kOwnerCanSearch) == kOwnerCanSearch;
-    if (has_them && !kept && location.type() == FileType::folder)
+    if (has_them && !stays_searchable && location.type() == FileType::folder)
       guard.require_nothing_protected_in(call, location);
   }
   std::string path() const { return magic_path(location.target); }

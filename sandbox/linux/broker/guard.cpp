@@ -69,8 +69,8 @@ std::optional<Refusal> Guard::check_change(const Location& location, FileType ty
   return refusal;
 }
 
-/// Whether this creates an entry of a kind that other brokers look for in a folder that they rename, or in
-/// one that is about to become a git repository.
+/// Whether creating this entry could race another broker's check of a folder that is being renamed, or is
+/// about to become a git repository.
 bool Guard::needs_lock(const Location& location, FileType type) const {
   if (location.target || is_private(location) || is_within_any(location.path, rules_.kept_folders))
     return false;

@@ -26,7 +26,7 @@ class Guard {
                       FileAccess::Act act = FileAccess::Act::write) const;
   /// What is at `from`, with all under it, is about to get the name `to`.
   void require_move(const Call& call, const Location& from, const Location& to) const;
-  /// The folder's owner is about to lose the permission to list or search it.
+  /// For a chmod that would make the folder unsearchable: refuses it if the folder holds a protected path.
   void require_nothing_protected_in(const Call& call, const Location& folder) const;
 
   /// Whether it is on one of the sandbox's own file systems.

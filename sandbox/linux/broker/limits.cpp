@@ -1,4 +1,4 @@
-// Refuses a process over the limit, and reports a descriptor over it, which the kernel refuses.
+// Refuses a fork over limits.processes. Reports an open over limits.openFiles, which the kernel refuses.
 
 #include <sched.h>
 #include <sys/socket.h>

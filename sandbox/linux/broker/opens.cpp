@@ -102,7 +102,8 @@ Reply open_for_writing(Context& context, const Call& call, Location& location, i
 
   const bool reads_only = (flags & O_ACCMODE) == O_RDONLY;
   if (reads_only && !has(flags, O_TRUNC)) return handle_read(context, call, location);
-  // Devices and /proc files depend on who opens them, so the command must. Landlock allows the harmless ones.
+  // Devices and /proc files depend on the process that opens them, so the call continues in the kernel.
+  // Landlock allows the harmless ones.
   const mode_t type = location.status.st_mode;
   if (S_ISCHR(type) || S_ISBLK(type) || context.resolver.is_in_proc(location) ||
       !location.path.starts_with('/')) {

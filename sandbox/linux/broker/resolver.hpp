@@ -23,7 +23,7 @@ struct Location {
   struct stat status {};
   /// Without symlinks. Not absolute for pipes and sockets, which have no name.
   std::string path;
-  /// The path as it read at each symlink on the way.
+  /// The whole path as it was just before each symlink in it was resolved.
   std::vector<std::string> aliases;
   /// An errno if the walk failed before it reached the folder.
   int error = 0;

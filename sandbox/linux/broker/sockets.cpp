@@ -153,7 +153,7 @@ Reply connect_to_path(Context& context, const Call& call, Fd socket, const std::
     return Reply::error(EPERM);
   }
   if (!peer.path.starts_with('/')) return Reply::error(ECONNREFUSED);  // A descriptor, as in /proc/self/fd.
-  // The gateway may be root with capabilities, and must not lend them.
+  // Check the permission here, because a gateway that runs as root would bypass it.
   or_fail(faccessat(AT_FDCWD, magic_path(peer.target).c_str(), W_OK, 0));
   return connect_through_gateway(call, std::move(socket), peer.path);
 }

@@ -66,8 +66,8 @@ void Worker::end_if_interrupted(bool by_signals) {
   const bool process_signal = (call_.status_field("ShdPnd", 16) & wanted) != 0;
   if (process_signal && call_.status_field("Threads", 10) == 1) throw CallError{abi::kRestartSyscall};
   // Any thread may take a signal that was sent to the process. If it is still pending a tick later, it is
-  // probably waiting for this one. Only for the main thread, which the kernel prefers, is that sure enough to
-  // use the restart code: without a pending signal, that code would reach the program as an errno.
+  // probably waiting for this one. Only the main thread gets ERESTARTSYS, because the kernel prefers it for
+  // such a signal. A thread that has no pending signal would see that code as an errno.
   if (process_signal && saw_process_signal_)
     throw CallError{call_.thread() == call_.process() ? abi::kRestartSyscall : EINTR};
   saw_process_signal_ = process_signal;

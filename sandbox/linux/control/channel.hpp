@@ -41,7 +41,7 @@ bool send(int channel, const std::type_identity_t<Message>& message, Wait wait =
   return send_packet(channel, encoder.bytes, encoder.fds, wait);
 }
 
-/// Waits for a message. Nothing if the other end has closed. Throws a ProtocolError.
+/// Waits for a message. `nullopt` if the other end has closed. Throws a ProtocolError.
 template <typename Message>
 std::optional<Message> receive(int channel) {
   for (;;) {

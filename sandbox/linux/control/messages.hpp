@@ -3,7 +3,7 @@
 //   gateway   Launch, Filters (see launch.hpp)
 //   init      Ready, or Failed
 //   init      Started, or Failed. The broker's messages may come before it, since it sees the command's exec.
-//   both      the broker's messages and the gateway's orders
+//   both      the broker's messages and the gateway's requests
 //   init      Exited
 //
 // The gateway does not trust init once the command runs. It ends the sandbox at the first message that is
@@ -164,7 +164,7 @@ Phase next_phase(Phase phase, const FromInit& message);
 /// Sends a violation to the gateway.
 void report(int channel, Violation violation);
 
-// The gateway's orders
+// The gateway's requests
 
 struct Signal {
   enum class Target { command, all };

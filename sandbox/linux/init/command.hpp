@@ -9,7 +9,7 @@ namespace cordon {
 
 /// The command's process has entered its Landlock domain and loaded its filter.
 struct CommandConfined {
-  /// The seccomp listener. Nothing without a broker.
+  /// The seccomp listener. `nullopt` without a broker.
   std::optional<Fd> listener;
 };
 CORDON_MEMBERS(CommandConfined, listener)

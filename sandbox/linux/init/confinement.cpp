@@ -87,7 +87,8 @@ LandlockDomain init_domain(const control::Launch& launch) {
   LandlockDomain domain{.writable = rules.private_folders,
                         .blocks_outside_sockets = !launch.options.allow_all_unix_sockets};
   for (const std::string& root : launch.writable_roots) {
-    // The top-level folder may be a cover, which a stream from the host does not lie under.
+    // If the top-level folder is hidden, its rule is on the cover. That rule misses a file inherited as
+    // stdin, and is lost when the cover is mounted again.
     domain.writable.push_back(root);
     if (!is_within_any(root, rules.kept_folders) || type_at(root) == FileType::missing)
       domain.writable.push_back(top_level_folder_of(root));

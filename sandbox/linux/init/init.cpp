@@ -109,7 +109,7 @@ class Init {
     hear_from_command(channel);
   }
 
-  /// Nothing once the exec has succeeded. Throws the Error that the command's process reports.
+  /// `nullopt` once the exec has succeeded. Throws the Error that the command's process reports.
   static std::optional<CommandConfined> hear_from_command(const Fd& channel) {
     auto message = control::receive<FromCommand>(channel.get());
     if (!message) return std::nullopt;
@@ -153,7 +153,7 @@ class Init {
       control::Packet packet = control::receive_packet(kInitChannel, control::Wait::no);
       if (packet.status == control::Packet::Status::closed) return;
       if (packet.status == control::Packet::Status::received)
-        std::visit([this](const auto& order) { obey(order); }, packet.decode<control::ToInit>());
+        std::visit([this](const auto& request) { handle(request); }, packet.decode<control::ToInit>());
     }
   }
 
@@ -172,11 +172,11 @@ class Init {
     return false;
   }
 
-  void obey(const control::Signal& signal) const {
+  void handle(const control::Signal& signal) const {
     kill(signal.target == control::Signal::Target::all ? -1 : command_, signal.number);
   }
 
-  static void obey(const control::MakeSocket& request) {
+  static void handle(const control::MakeSocket& request) {
     Fd made(socket(request.is_ipv6 ? AF_INET6 : AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
     control::reply_to(request, made ? std::optional(std::move(made)) : std::nullopt);
   }

@@ -42,7 +42,7 @@ void Watchdog::inspect_processes(std::uint64_t limit) {
   for (size_t i = limit; i < processes.size(); ++i) kill(processes[i], SIGKILL);
 }
 
-/// The quick figure counts pages that a fork left shared once for each process.
+/// Without `exactly` it is faster, but counts a copy-on-write page in every process that shares it.
 std::uint64_t Watchdog::kib_of(pid_t process, bool exactly) const {
   const std::string tasks = std::to_string(process) + "/task";
   std::vector<FolderEntry> threads{{std::to_string(process), FileType::folder}};

@@ -73,7 +73,7 @@ Fd new_proc() {
         ". A container that masks parts of /proc causes this; set \"enableWeakerNestedSandbox\": true to "
         "run there with the outer /proc in view");
   }
-  // The machine's root needs no capability to write the kernel's settings, whatever its id is here.
+  // The host's user 0 can write /proc/sys without capabilities, whatever its id is in this namespace.
   if (geteuid() == 0 || faccessat(mount.get(), "sys/kernel/core_pattern", W_OK, 0) == 0)
     set_attributes(mount, MOUNT_ATTR_RDONLY, 0, 0, "/proc");
   return mount;

@@ -32,7 +32,8 @@ class Table {
 };
 
 void add_socket_rules(Table& table, const FilterOptions& options) {
-  // A network namespace confines the other four. vsock, Bluetooth and the like reach past it.
+  // A network namespace confines Unix, IPv4, IPv6 and netlink sockets. vsock, Bluetooth and the like reach
+  // past it.
   constexpr std::string_view kFamily = "socket families other than Unix, IP and netlink";
   table.refuse(kFamily, {{CORDON_CALL(socket), {{0, Test::greater, AF_NETLINK}}},
                          {CORDON_CALL(socketpair), {{0, Test::greater, AF_NETLINK}}}});

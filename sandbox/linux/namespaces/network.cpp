@@ -53,7 +53,7 @@ SocketAddress local_address(const Fd& socket) {
 StreamPtr adopt_client(const Gate& gate, Fd client) {
   const bool is_v6 = local_address(client).family() == AF_INET6;
   StreamPtr stream = adopt_socket(gate.loop, std::move(client), is_v6);
-  stream->reading_token = gate.sending;
+  stream->reading_token = gate.unread_streams;
   return stream;
 }
 
@@ -81,7 +81,7 @@ Network::Network(Loop& loop, const NetworkPolicy& policy, const SandboxEvents& e
 }
 
 Network::~Network() {
-  gate_->events = {};  // Tasks that are still running must not call the owner.
+  gate_->events = {};  // Tasks that are still running must not call the embedding program.
   gate_->set_hosts({}, true);
 }
 
@@ -121,7 +121,7 @@ void Network::on_connect(control::ConnectTcp question) {
 }
 
 bool Network::is_sending() const {
-  return gate_->sending.use_count() > 1 || tickets_->any_open();
+  return gate_->unread_streams.use_count() > 1 || tickets_->any_open();
 }
 
 void Network::set_hosts(HostLists hosts, bool close_refused) {

@@ -69,7 +69,7 @@ class NamespacesPreview : public Preview {
     return {.allowed = true, .rule = grant->source.label(), .source = grant->source};
   }
 
-  /// Nothing where the sandbox sees the host's file.
+  /// `nullopt` where the sandbox sees the host's file.
   std::optional<Verdict> verdict_of_mount(const std::string& path) const {
     const auto mount = std::find_if(mounts_.rbegin(), mounts_.rend(),
                                     [&](const MountStep& step) { return is_within(path, step.path); });

@@ -79,7 +79,7 @@ class NamespacesSandbox : public RunningSandbox {
   void signal_command(int signal) override { send_signal({control::Signal::Target::command, signal}); }
 
   void signal_all(int signal) override {
-    // This one must work even if init no longer obeys.
+    // This one must work even if init no longer responds.
     signal == SIGKILL ? init_.kill() : send_signal({control::Signal::Target::all, signal});
   }
 
