@@ -198,7 +198,7 @@ test('dotfiles that are symlinks are safe under both names', async (t) => {
 test('a grant is not followed through a symlink that a server could have made', async (t) => {
   const world = new World(t);
   world.link('out', world.mkdir('~/precious'));
-  assertHas(await world.confined({ filesystem: { allowWrite: ['.', 'out'] } }, 'touch out/x'), { status: 1, stderr: /allowWrite: out is not applied: the link/ });
+  assertHas(await world.confined({ filesystem: { allowWrite: ['.', 'out'] } }, 'touch out/x'), { status: 1, stderr: /allowWrite: out is not applied: the symlink/ });
   quiet(await world.confined({ filesystem: { allowWrite: ['out'] } }, 'touch out/x'));
 });
 

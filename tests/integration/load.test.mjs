@@ -115,7 +115,7 @@ test('SIGKILL at any moment of the start leaves no process, file or mount', asyn
     const output = await Promise.race([new Promise((resolve) => child.stdout.once('data', resolve)), child.done]);
     const taken = performance.now() - begun;
     assert.equal(String(output.stderr ?? output), 'up\n');
-    assert.ok(processesWith(world.root).length >= 3);
+    assert.ok(processesWith(world.root).some((pid) => processesWith('cordon-init').includes(pid)));
     await eventually(() => world.exists('~/.local/state/cordon/audit.jsonl'));
     child.kill('SIGKILL');
     await child.done;

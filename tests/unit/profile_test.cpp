@@ -83,7 +83,7 @@ TEST(Profile, GivesTheFileTheLineAndTheKeyOfAnError) {
       {"{\r\n/* a\r\nb */ \"filesystem\": {\r\n\"allowWrite\": \".\"}}", "p.json:4: filesystem.allowWrite: "},
       {"{\"network\": {\"allowedDomains\": [\n\"a.test\",\n\"https://b.test/\"]}}",
        "p.json:3: network.allowedDomains: "},
-      {"{\n\"tools\": {},\n\"t\\u006fols\": {}}", "p.json:3: the key \"tools\""},
+      {"{\n\"tools\": {},\n\"t\\u006fols\": {}}", "p.json:3: duplicate key \"tools\""},
       {"{\n\"tools\": {}\n\"env\": {}}", "p.json:3: "},
       {utf16(u"\ufeff{\n\"nonsense\": 1}", false), "p.json:2: nonsense: unknown key"},
   });

@@ -155,11 +155,12 @@ export function assertHas(actual, expected) {
   }
 }
 
-/** The ids of the processes whose command line holds `marker`. */
+/** The ids of the processes whose command line or working directory holds `marker`. Init has no arguments. */
 export function processesWith(marker) {
   return fs.readdirSync('/proc').filter((name) => {
     try {
-      return /^\d+$/.test(name) && fs.readFileSync(`/proc/${name}/cmdline`, 'utf8').includes(marker);
+      return /^\d+$/.test(name) &&
+        (fs.readFileSync(`/proc/${name}/cmdline`, 'utf8').includes(marker) || fs.readlinkSync(`/proc/${name}/cwd`).includes(marker));
     } catch {
       return false;
     }
