@@ -109,13 +109,16 @@ test('SIGKILL at any moment of the start leaves no process, file or mount', asyn
   const env = { TMPDIR: world.mkdir('~/tmp') };
   const launch = () => world.spawn([cordon, '--name', 'killed', '--raw', '--allow-write', '.', 'sh', '-c', 'echo up; sleep 600; :', world.root], { env });
   const traces = () => [fs.readdirSync(world.root, { recursive: true }).sort(), fs.readFileSync('/proc/self/mountinfo', 'utf8').includes(world.root)];
+  // Init has no arguments, so it is found by its mounts.
+  const running = () => new Set([...processesWith(world.root), ...processesWith(world.root, 'mountinfo')]).size;
   const timeWholeStart = async () => {
     const begun = performance.now();
     const child = launch();
     const output = await Promise.race([new Promise((resolve) => child.stdout.once('data', resolve)), child.done]);
     const taken = performance.now() - begun;
     assert.equal(String(output.stderr ?? output), 'up\n');
-    assert.ok(processesWith(world.root).some((pid) => processesWith('cordon-init').includes(pid)));
+    assert.ok(running() >= 3);
+    assert.ok(processesWith(world.root, 'mountinfo').some((pid) => processesWith('cordon-init').includes(pid)));
     await eventually(() => world.exists('~/.local/state/cordon/audit.jsonl'));
     child.kill('SIGKILL');
     await child.done;
@@ -131,7 +134,7 @@ test('SIGKILL at any moment of the start leaves no process, file or mount', asyn
     // Timers are too coarse.
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, (whole * seed) / 2147483647);
     child.kill('SIGKILL');
-    await eventually(() => processesWith(world.root).length === 0);
+    await eventually(() => running() === 0);
     // The streams close only when all that held them have gone.
     early += (await child.done).stdout === '' ? 1 : 0;
   }

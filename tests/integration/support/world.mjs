@@ -155,12 +155,11 @@ export function assertHas(actual, expected) {
   }
 }
 
-/** The ids of the processes whose command line or working directory holds `marker`. Init has no arguments. */
-export function processesWith(marker) {
+/** The ids of the processes whose command line, or other `file` in /proc, holds `marker`. */
+export function processesWith(marker, file = 'cmdline') {
   return fs.readdirSync('/proc').filter((name) => {
     try {
-      return /^\d+$/.test(name) &&
-        (fs.readFileSync(`/proc/${name}/cmdline`, 'utf8').includes(marker) || fs.readlinkSync(`/proc/${name}/cwd`).includes(marker));
+      return /^\d+$/.test(name) && fs.readFileSync(`/proc/${name}/${file}`, 'utf8').includes(marker);
     } catch {
       return false;
     }
