@@ -3,11 +3,11 @@
 // The types of the members of `Settings`. A field keeps what every layer said, and where each entry came
 // from.
 
-#include <compare>
 #include <cstddef>
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 namespace cordon {
@@ -30,7 +30,10 @@ struct Origin {
     if (layer == Layer::launcher) return "the launcher's configuration";
     return layer == Layer::shipped ? "shipped profile " + name : name;
   }
-  auto operator<=>(const Origin&) const = default;
+  bool operator==(const Origin&) const = default;
+  bool operator<(const Origin& other) const {
+    return std::tie(layer, name) < std::tie(other.layer, other.name);
+  }
 };
 
 /// One scalar, or one element of a list or a map.

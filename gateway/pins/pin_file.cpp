@@ -35,8 +35,8 @@ PinSubject PinSubject::instructions() {
 
 PinSubject PinSubject::tool(std::string_view name) {
   // Quoting replaces invalid UTF-8, so use the name as it will read back from the file.
-  std::string stored = mcp::string_value(json::quote(name)).value_or("");
-  return {.key = "tool " + stored, .tool_name = std::move(stored)};
+  const std::string stored = mcp::string_value(json::quote(name)).value_or("");
+  return {.key = "tool " + stored, .tool_name = stored};
 }
 
 std::string PinFile::path_for(const Folders& folders, std::string_view server) {

@@ -26,14 +26,14 @@ Reporter::Reporter(Loop& loop, Log& log, AuditLog& audit, const Config& config, 
       window_(loop) {}
 
 Reporter::Entry Reporter::describe(const Violation& violation) {
-  GrantAdvice advice = remedies_.advice_for(violation);
+  const GrantAdvice advice = remedies_.advice_for(violation);
   return {.record = {.kind = std::string(name_of(violation.kind)),
                      .operation = violation.operation,
                      .target = printable(violation.target),
                      .rule = printable(violation.rule),
                      .remedy = remedies_.command_for(advice.grants),
                      .server = config_.server},
-          .advice = std::move(advice)};
+          .advice = advice};
 }
 
 void Reporter::report(const Violation& violation, bool starting_up) {

@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/single_threaded.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -12,6 +11,7 @@
 
 #include "base/error.hpp"
 #include "base/path.hpp"
+#include "base/raw_clone.hpp"
 #include "base/search_path.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
@@ -101,8 +101,9 @@ bool may_lose_exit_status() {
 /// signal, so that only a wait with __WALL reaps it.
 pid_t fork_tied_child() {
   const pid_t parent = getpid();
-  const auto child = static_cast<pid_t>(syscall(SYS_clone, 0, 0, 0, 0, 0));
-  if (child == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)) _exit(kStatusOwnFailure);
+  const auto child = raw_clone(0);
+  if (child == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent))
+    raw_exit(kStatusOwnFailure);
   return child;
 }
 
@@ -115,7 +116,7 @@ void fork_and_relay_status() {
   close_range(0, ~0U, 0);
   int status = -1;
   if (child > 0) waitpid(child, &status, __WALL);
-  _exit(WIFEXITED(status) ? WEXITSTATUS(status) : kStatusOwnFailure);
+  raw_exit(WIFEXITED(status) ? WEXITSTATUS(status) : kStatusOwnFailure);
 }
 
 }  // namespace
@@ -137,13 +138,11 @@ Ripgrep::Ripgrep(const RipgrepQuery& query, const std::string& search_path, cons
   // In a program without standard streams, these two may have their numbers.
   const int output = fcntl(output_.get(), F_DUPFD, 3);
   const int errors = fcntl(errors_.get(), F_DUPFD, 3);
-  // Not libc's dup3: ThreadSanitizer would take this clone's descriptors for its parent's.
-  if (chdir("/") == 0 && syscall(SYS_dup3, output, STDOUT_FILENO, 0) >= 0 &&
-      syscall(SYS_dup3, errors, STDERR_FILENO, 0) >= 0) {
+  if (chdir("/") == 0 && raw_dup(output, STDOUT_FILENO) && raw_dup(errors, STDERR_FILENO)) {
     close_range(3, ~0U, 0);
     execve(program.c_str(), argv.data(), no_environment.data());
   }
-  _exit(kStatusNotFound);
+  raw_exit(kStatusNotFound);
 }
 
 Ripgrep::~Ripgrep() {

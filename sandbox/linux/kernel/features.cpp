@@ -11,6 +11,7 @@
 #include <csignal>
 
 #include "base/files.hpp"
+#include "base/raw_clone.hpp"
 #include "base/signals.hpp"
 #include "sandbox/linux/kernel/abi.hpp"
 #include "sandbox/linux/kernel/landlock.hpp"
@@ -23,8 +24,8 @@ namespace {
 bool succeeds_in_child(unsigned long namespaces, bool (*trial)()) {
   // The child has no exit signal, so the embedding program cannot reap it first.
   const BlockedSignals blocked;
-  const auto pid = static_cast<pid_t>(syscall(SYS_clone, namespaces, 0, 0, 0, 0));
-  if (pid == 0) _exit(trial() ? 0 : 1);
+  const auto pid = raw_clone(namespaces);
+  if (pid == 0) raw_exit(trial() ? 0 : 1);
   int status = -1;
   while (pid > 0 && waitpid(pid, &status, __WALL) < 0 && errno == EINTR) {
   }

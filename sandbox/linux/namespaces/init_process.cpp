@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 
 #include "base/error.hpp"
+#include "base/raw_clone.hpp"
 #include "base/signals.hpp"
 #include "sandbox/linux/control/channel.hpp"
 #include "sandbox/linux/control/launch.hpp"
@@ -59,8 +60,7 @@ template <size_t kCount>
 bool arrange_descriptors(std::array<int, kCount> wanted) {
   for (int& fd : wanted) fd = fcntl(fd, F_DUPFD_CLOEXEC, kCount);
   for (size_t number = 0; number < kCount; ++number) {
-    // Not libc's dup3: ThreadSanitizer would take this clone's descriptors for its parent's.
-    if (syscall(SYS_dup3, wanted[number], number, 0) < 0) return false;
+    if (!raw_dup(wanted[number], static_cast<int>(number))) return false;
   }
   return close_range(kCount, ~0U, CLOSE_RANGE_CLOEXEC) == 0;
 }
@@ -100,7 +100,7 @@ InitProcess::InitProcess(const std::array<int, 3>& stdio) {
   const std::string group_map = identity_map(getegid());
 
   const BlockedSignals blocked;
-  pid_ = static_cast<pid_t>(syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWPID | SIGCHLD, 0, 0, 0, 0));
+  pid_ = raw_clone(CLONE_NEWUSER | CLONE_NEWPID | SIGCHLD);
   if (pid_ < 0) throw with_namespace_advice(NamespacesRefused("create the sandbox's namespaces").what());
   if (pid_ == 0) {
     const Fd channel(fcntl(theirs.get(), F_DUPFD_CLOEXEC, control::kInitChannel + 1));
@@ -108,7 +108,7 @@ InitProcess::InitProcess(const std::array<int, 3>& stdio) {
                                errno};
     write_all(error_end.get(), {reinterpret_cast<const char*>(&failure), sizeof failure});
     shutdown(channel.get(), SHUT_WR);
-    _exit(kStatusOwnFailure);
+    raw_exit(kStatusOwnFailure);
   }
   // The embedding program may reap every child, after which the pid could be reused.
   pidfd_ = Fd(syscall(SYS_pidfd_open, pid_, 0));
