@@ -1,25 +1,25 @@
-// A fork that runs no atfork handlers, for a program that may have threads. Another thread may have held any
-// lock at that moment, so the child may only make system calls.
 #pragma once
 
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/linux_syscall_hooks.h>
+#endif
+
 namespace cordon {
 
+/// A fork that runs no atfork handlers, for a program that may have threads. Another thread may have held any
+/// lock at that moment, so the child may only make system calls.
 inline pid_t raw_clone(unsigned long flags) {
-  return static_cast<pid_t>(syscall(SYS_clone, flags, 0, 0, 0, 0));
-}
-
-// ThreadSanitizer wraps libc's `dup3` and `_exit`. It does not know of the clone, so it would report a race
-// on the descriptor, and wait at exit for a lock that nobody will release.
-
-inline bool raw_dup(int from, int to) {
-  return syscall(SYS_dup3, from, to, 0) >= 0;
-}
-
-[[noreturn]] inline void raw_exit(int status) {
-  for (;;) syscall(SYS_exit_group, status);
+#ifdef __SANITIZE_THREAD__
+  __sanitizer_syscall_pre_fork();  // Or the child could inherit the sanitizer's own locks.
+#endif
+  const long pid = syscall(SYS_clone, flags, 0, 0, 0, 0);
+#ifdef __SANITIZE_THREAD__
+  __sanitizer_syscall_post_fork(pid);
+#endif
+  return static_cast<pid_t>(pid);
 }
 
 }  // namespace cordon

@@ -102,8 +102,7 @@ bool may_lose_exit_status() {
 pid_t fork_tied_child() {
   const pid_t parent = getpid();
   const auto child = raw_clone(0);
-  if (child == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent))
-    raw_exit(kStatusOwnFailure);
+  if (child == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)) _exit(kStatusOwnFailure);
   return child;
 }
 
@@ -116,7 +115,7 @@ void fork_and_relay_status() {
   close_range(0, ~0U, 0);
   int status = -1;
   if (child > 0) waitpid(child, &status, __WALL);
-  raw_exit(WIFEXITED(status) ? WEXITSTATUS(status) : kStatusOwnFailure);
+  _exit(WIFEXITED(status) ? WEXITSTATUS(status) : kStatusOwnFailure);
 }
 
 }  // namespace
@@ -138,11 +137,11 @@ Ripgrep::Ripgrep(const RipgrepQuery& query, const std::string& search_path, cons
   // In a program without standard streams, these two may have their numbers.
   const int output = fcntl(output_.get(), F_DUPFD, 3);
   const int errors = fcntl(errors_.get(), F_DUPFD, 3);
-  if (chdir("/") == 0 && raw_dup(output, STDOUT_FILENO) && raw_dup(errors, STDERR_FILENO)) {
+  if (chdir("/") == 0 && dup2(output, STDOUT_FILENO) >= 0 && dup2(errors, STDERR_FILENO) >= 0) {
     close_range(3, ~0U, 0);
     execve(program.c_str(), argv.data(), no_environment.data());
   }
-  raw_exit(kStatusNotFound);
+  _exit(kStatusNotFound);
 }
 
 Ripgrep::~Ripgrep() {

@@ -25,7 +25,7 @@ bool succeeds_in_child(unsigned long namespaces, bool (*trial)()) {
   // The child has no exit signal, so the embedding program cannot reap it first.
   const BlockedSignals blocked;
   const auto pid = raw_clone(namespaces);
-  if (pid == 0) raw_exit(trial() ? 0 : 1);
+  if (pid == 0) _exit(trial() ? 0 : 1);
   int status = -1;
   while (pid > 0 && waitpid(pid, &status, __WALL) < 0 && errno == EINTR) {
   }

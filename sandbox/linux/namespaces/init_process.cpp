@@ -60,7 +60,7 @@ template <size_t kCount>
 bool arrange_descriptors(std::array<int, kCount> wanted) {
   for (int& fd : wanted) fd = fcntl(fd, F_DUPFD_CLOEXEC, kCount);
   for (size_t number = 0; number < kCount; ++number) {
-    if (!raw_dup(wanted[number], static_cast<int>(number))) return false;
+    if (dup3(wanted[number], static_cast<int>(number), 0) < 0) return false;
   }
   return close_range(kCount, ~0U, CLOSE_RANGE_CLOEXEC) == 0;
 }
@@ -108,7 +108,7 @@ InitProcess::InitProcess(const std::array<int, 3>& stdio) {
                                errno};
     write_all(error_end.get(), {reinterpret_cast<const char*>(&failure), sizeof failure});
     shutdown(channel.get(), SHUT_WR);
-    raw_exit(kStatusOwnFailure);
+    _exit(kStatusOwnFailure);
   }
   // The embedding program may reap every child, after which the pid could be reused.
   pidfd_ = Fd(syscall(SYS_pidfd_open, pid_, 0));
