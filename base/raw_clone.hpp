@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #ifdef __SANITIZE_THREAD__
-#include <sanitizer/linux_syscall_hooks.h>
+// From <sanitizer/linux_syscall_hooks.h>, which GCC does not install.
+extern "C" void __sanitizer_syscall_pre_impl_fork();
+extern "C" void __sanitizer_syscall_post_impl_fork(long result);
 #endif
 
 namespace cordon {
@@ -13,11 +15,11 @@ namespace cordon {
 /// lock at that moment, so the child may only make system calls.
 inline pid_t raw_clone(unsigned long flags) {
 #ifdef __SANITIZE_THREAD__
-  __sanitizer_syscall_pre_fork();  // Or the child could inherit the sanitizer's own locks.
+  __sanitizer_syscall_pre_impl_fork();  // Or the child could inherit the sanitizer's own locks.
 #endif
   const long pid = syscall(SYS_clone, flags, 0, 0, 0, 0);
 #ifdef __SANITIZE_THREAD__
-  __sanitizer_syscall_post_fork(pid);
+  __sanitizer_syscall_post_impl_fork(pid);
 #endif
   return static_cast<pid_t>(pid);
 }
