@@ -32,6 +32,12 @@ bool is_cut_short(int file, off_t size) {
   return !write_all(file, " ") || !is_line_start(file, lseek(file, 0, SEEK_CUR));
 }
 
+/// Whether `path` still leads to the open file that has this status.
+bool names_file(const std::string& path, const struct stat& file) {
+  struct stat named {};
+  return stat(path.c_str(), &named) == 0 && named.st_ino == file.st_ino && named.st_dev == file.st_dev;
+}
+
 struct FormattedSecond {
   std::time_t time = -1;
   std::string text;
@@ -52,11 +58,6 @@ const FormattedSecond& current_second() {
 }
 
 }  // namespace
-
-bool names_file(const std::string& path, const struct stat& file) {
-  struct stat named {};
-  return stat(path.c_str(), &named) == 0 && named.st_ino == file.st_ino && named.st_dev == file.st_dev;
-}
 
 std::string timestamp() {
   return current_second().text;

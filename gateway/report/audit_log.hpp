@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/stat.h>
-
 #include <chrono>
 #include <functional>
 #include <initializer_list>
@@ -17,9 +15,6 @@ namespace cordon {
 
 /// The present moment as 2026-12-25T10:00:00Z.
 std::string timestamp();
-
-/// Whether `path` still leads to the open file that has this status.
-bool names_file(const std::string& path, const struct stat& file);
 
 enum class AuditEvent { launch, exit, call, decision, connection, violation };
 

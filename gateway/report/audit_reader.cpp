@@ -17,6 +17,13 @@
 namespace cordon {
 namespace {
 
+bool is_same_file(const Fd& a, const Fd& b) {
+  struct stat first {};
+  struct stat second {};
+  return fstat(a.get(), &first) == 0 && fstat(b.get(), &second) == 0 && first.st_ino == second.st_ino &&
+         first.st_dev == second.st_dev;
+}
+
 GrantAdvice parse_advice(std::string_view line, const mcp::Record& record) {
   GrantAdvice advice;
   mcp::scan_json(mcp::member(line, "grants"), [&](std::string_view key, std::string_view value) {
@@ -55,22 +62,30 @@ LoggedViolation parse_violation(std::string_view line) {
 }  // namespace
 
 void AuditReader::read(const std::function<void(const LoggedViolation&)>& visit) {
-  const std::vector<std::string> paths = AuditLog::files(folder_);
-  auto next = paths.begin();
-  if (struct stat open_file{}; file_ && fstat(file_.get(), &open_file) == 0) {
-    const auto same = std::find_if(paths.begin(), paths.end(),
-                                   [&](const auto& path) { return names_file(path, open_file); });
-    if (same != paths.end()) next = same + 1;
-    read_rest(visit);
-  }
-  for (; next != paths.end(); ++next) {
-    Fd file(open(next->c_str(), O_RDONLY | O_CLOEXEC));
-    if (!file && errno == ENOENT) continue;
-    check(file.get(), "read", *next);
-    file_ = std::move(file);
+  std::vector<Fd> newer = open_newer_files();
+  if (file_) read_rest(visit);
+  for (; !newer.empty(); newer.pop_back()) {
+    file_ = std::move(newer.back());
     partial_.clear();
     read_rest(visit);
   }
+}
+
+// A rotation moves each file to an older name. Going from the newest name to the oldest, a file may therefore
+// be met twice, but is never missed.
+std::vector<Fd> AuditReader::open_newer_files() const {
+  std::vector<Fd> files;
+  std::vector<std::string> paths = AuditLog::files(folder_);
+  std::ranges::reverse(paths);
+  for (const std::string& path : paths) {
+    Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file && errno == ENOENT) continue;
+    check(file.get(), "read", path);
+    const auto is_same = [&](const Fd& other) { return is_same_file(file, other); };
+    if (is_same(file_)) break;
+    if (std::ranges::none_of(files, is_same)) files.push_back(std::move(file));
+  }
+  return files;
 }
 
 void AuditReader::read_rest(const std::function<void(const LoggedViolation&)>& visit) {

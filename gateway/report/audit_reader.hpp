@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "base/fd.hpp"
 #include "gateway/report/grant_advice.hpp"
@@ -29,6 +30,8 @@ class AuditReader {
   std::string unknown_server_hint() const;
 
  private:
+  /// The files that came after the one being read, newest first.
+  std::vector<Fd> open_newer_files() const;
   void read_rest(const std::function<void(const LoggedViolation&)>& visit);
 
   std::string folder_;
