@@ -2,16 +2,31 @@
 
 #include <unistd.h>
 
+#include "base/files.hpp"
+#include "base/text.hpp"
+
 namespace cordon {
+
+namespace {
+
+void add_variable(Environment& environment, std::string_view entry) {
+  const size_t equals = entry.find('=');
+  if (equals != npos) environment.emplace(entry.substr(0, equals), entry.substr(equals + 1));
+}
+
+}  // namespace
 
 Environment current_environment() {
   Environment environment;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    const size_t equals = text.find('=');
-    if (equals != std::string_view::npos)
-      environment.emplace(text.substr(0, equals), text.substr(equals + 1));
-  }
+  for (char** entry = environ; *entry != nullptr; ++entry) add_variable(environment, *entry);
+  return environment;
+}
+
+Environment parent_environment() {
+  const std::string entries = read_file("/proc/" + std::to_string(getppid()) + "/environ").value_or("");
+  Environment environment;
+  for (const std::string_view entry : split(entries, std::string_view("\0", 1)))
+    add_variable(environment, entry);
   return environment;
 }
 

@@ -25,6 +25,8 @@ struct Config {
   Environment environment;
   std::vector<std::string> withheld;
   std::vector<std::string> notices;
+  /// The notices which say that the boundary is weaker than the user may think. They reach the client too.
+  std::vector<std::string> weakenings;
 
   /// Where the user's grants go.
   std::string users_file() const {

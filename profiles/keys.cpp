@@ -43,6 +43,7 @@ constexpr KeyTraits denying(KeyTraits traits) {
 }
 
 constexpr auto kPinModes = std::to_array<std::string_view>({"off", "warn", "enforce"});
+constexpr auto kIsolations = std::to_array<std::string_view>({"auto", "namespaces"});
 constexpr auto kOnlyDeny = std::to_array<std::string_view>({"deny"});
 
 consteval auto make_key_table() {
@@ -74,6 +75,7 @@ consteval auto make_key_table() {
     row<&S::enable_weaker_nested_sandbox>("enableWeakerNestedSandbox"),
     row<&S::enable_weaker_network_isolation>("enableWeakerNetworkIsolation"),
     row<&S::allow_nested_user_namespaces>("allowNestedUserNamespaces"),
+    row<&S::isolation>("isolation", {.choices = kIsolations}),
 
     {"filesystem", section},
     row<&S::filesystem, &Files::deny_read>("filesystem.denyRead", denying(kPath)),

@@ -37,6 +37,7 @@ struct Settings {
   Flag enable_weaker_nested_sandbox;
   Flag enable_weaker_network_isolation;
   Flag allow_nested_user_namespaces;
+  Text isolation;
   Text default_action;
 
   struct Filesystem {

@@ -122,7 +122,8 @@ int run_explain(const std::vector<std::string>& words) {
     answers.push_back({"write", path, write, origin_of(config.settings, write.source)});
   }
   for (const std::string& host : hosts) answers.push_back(answer_host(config.settings, *preview, host));
-  std::vector<std::string> notices = config.notices;
+  std::vector<std::string> notices = config.weakenings;
+  notices.insert(notices.end(), config.notices.begin(), config.notices.end());
   for (std::string& notice : preview->notices()) notices.push_back(std::move(notice));
   answers.empty() ? print_settings(config, notices, as_json) : print_answers(config, answers, as_json);
   return 0;

@@ -79,6 +79,7 @@ void Supervisor::launch() {
   if (may_be_mcp && config.settings.tools.pin.get() != PinMode::off) pins_.emplace(config, log_, *reporter_);
   create_folders();
   open_relay(session_rules(), session_events());
+  for (const std::string& weakening : config.weakenings) announce_weakening(weakening);
   start_server();
   if (!options_.control_fd) return;
   control_.emplace(loop_, log_, *options_.control_fd,

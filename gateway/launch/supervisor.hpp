@@ -67,6 +67,7 @@ class Supervisor {
   mcp::SessionRules session_rules();
   mcp::SessionEvents session_events();
   SandboxEvents sandbox_events();
+  void announce_weakening(const std::string& text);
   void ask_user(mcp::Question question, std::function<void(mcp::Decision)> on_answer);
 
   const RunOptions& options_;

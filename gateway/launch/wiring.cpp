@@ -66,12 +66,17 @@ SandboxEvents Supervisor::sandbox_events() {
     reporter_->report(violation, hosts_->is_starting_up());
   };
   events.notice = [this](const std::string& text) { log_.say(text); };
+  events.weakening = std::bind_front(&Supervisor::announce_weakening, this);
   events.debug = [this](const std::string& text) { log_.debug(text); };
   events.connecting = [this](const Destination& to) { hosts_->note_connection(to); };
   events.before_network_refusal = [this] { hosts_->reload(); };
   if (config_->settings.network.ask.value_or(false)) events.ask = std::bind_front(&HostGrants::ask, &*hosts_);
   events.exit = [this](int wait_status) { on_exit(ExitStatus::from_wait_status(wait_status)); };
   return events;
+}
+
+void Supervisor::announce_weakening(const std::string& text) {
+  log_.say(text);
 }
 
 void Supervisor::ask_user(mcp::Question question, std::function<void(mcp::Decision)> on_answer) {

@@ -193,6 +193,9 @@ class Sandbox::State : public std::enable_shared_from_this<State> {
       call(events_.violation, violation);
     };
     guarded.notice = [this](const std::string& text) { call(events_.notice, text); };
+    guarded.weakening = [this](const std::string& text) {
+      call(events_.weakening ? events_.weakening : events_.notice, text);
+    };
     guarded.debug = [this](const std::string& text) { call(events_.debug, text); };
     guarded.connecting = [this](const Destination& to) { call(events_.connecting, to); };
     guarded.before_network_refusal = [this] { call(events_.before_network_refusal); };

@@ -31,6 +31,7 @@ test('doctor finds nothing wrong here, and is right about openat2', async (t) =>
   const report = await doctor(world, []);
   assertHas(report, { usable: true, lacking: '' });
   assert.match(ok(await world.cordon(['doctor'])), /^ok +the broker$/m);
+  assert.equal(quiet(await world.confined({ isolation: 'namespaces' }, 'echo ran')), 'ran\n');
   const { works } = report.checks.find((check) => check.name === 'openat2');
   assert.equal(quiet(await world.confined({}, [probe, 'syscall', 'openat2', '/'])), works ? 'ok' : 'ENOSYS');
 });
@@ -58,6 +59,7 @@ for (const [name, { prefix, why, lacking = 'the broker', extra = {}, briefly }] 
     assert.match(result.stderr, /^\[cordon\] running without the broker, because .*only for paths that exist now/m);
     assert.match(result.stderr, /allowWrite: ~\/\*\.log is not applied/);
     assertHas(await doctor(world, prefix), { usable: true, lacking, fixes: why });
+    assertHas(await run(world, { isolation: 'namespaces' }, 'echo ran'), { status: 125, stdout: '', stderr: why });
   });
   if (briefly) continue;
 

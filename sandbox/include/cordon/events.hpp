@@ -73,6 +73,8 @@ struct SandboxEvents {
   std::function<void(const Destination&, std::function<void(bool allow)>)> ask = nullptr;
   /// The command has ended with this wait status, and no other process is left.
   std::function<void(int)> exit = [](int) {};
+  /// If set, gets the notices which say that the boundary is weaker than usual, and `notice` gets the rest.
+  std::function<void(const std::string&)> weakening = nullptr;
 };
 
 }  // namespace cordon

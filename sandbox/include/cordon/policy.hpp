@@ -36,6 +36,10 @@ struct FilesystemPolicy {
   /// `own_files` too. Without it, two sandboxes with the same write grant can race each other's checks, and
   /// create a protected path.
   std::string turn_file;
+  /// Absolute paths that hold the `kept_folders` of other sandboxes. No symlink may be made that leads there.
+  std::vector<std::string> other_kept_folders = {};
+  /// The `own_files` of other sandboxes, as real paths. Only those under a write grant are looked at.
+  std::vector<std::string> other_own_files = {};
 };
 
 /// The host's Unix sockets that the command may connect to.
@@ -99,6 +103,13 @@ struct Limits {
   std::optional<std::uint64_t> open_files;
 };
 
+enum class Isolation {
+  /// The strongest that the machine has, which may be reduced mode.
+  automatic,
+  /// Namespaces, Landlock and the broker, or no start.
+  namespaces,
+};
+
 struct Policy {
   /// Absolute. Empty means this process's.
   std::string working_directory;
@@ -111,6 +122,7 @@ struct Policy {
   /// Start even where no new /proc can be mounted, as in most containers.
   bool enable_weaker_nested_sandbox = false;
   bool allow_nested_user_namespaces = false;
+  Isolation isolation = Isolation::automatic;
 };
 
 }  // namespace cordon

@@ -25,6 +25,7 @@ Trial try_sandbox(const Backend& backend, const std::string& home) {
     Loop loop;
     const Fd null(check(open("/dev/null", O_RDWR | O_CLOEXEC), "open /dev/null"));
     SandboxEvents events;
+    events.weakening = events.notice;
     events.violation = [&](const Violation&) { trial.was_reported = true; };
     events.exit = [&](int status) {
       if (status == 0) trial.error.clear();

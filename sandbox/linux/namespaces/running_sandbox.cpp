@@ -39,6 +39,11 @@ bool is_regular_file(int fd) {
 
 KernelFeatures require_features(const Policy& policy) {
   KernelFeatures features = probe_kernel(policy.enable_weaker_nested_sandbox);
+  if (policy.isolation == Isolation::namespaces && !features.brokered()) {
+    throw Error(
+        "\"isolation\": \"namespaces\" rules out reduced mode, and the broker cannot run here, because " +
+        features.why_no_broker);
+  }
   if (!features.own_proc && (policy.limits.memory_mib || policy.limits.processes)) {
     throw Error(
         "limits.memoryMiB and limits.processes need a /proc of the sandbox's own, which cannot be mounted "
@@ -96,24 +101,26 @@ class NamespacesSandbox : public RunningSandbox {
   void announce_weaknesses(const Policy& policy, const Command& command) const {
     for (const std::string& notice : survey_.notices) events_.notice(notice);
     if (policy.allow_nested_user_namespaces)
-      events_.notice("allowNestedUserNamespaces is on: the command reaches more of the kernel");
+      events_.weakening("allowNestedUserNamespaces is on: the command reaches more of the kernel");
     if (policy.sockets.allow_all)
-      events_.notice(
+      events_.weakening(
           "network.allowAllUnixSockets is on: a host socket such as Docker's leads out of the sandbox");
     const ParentProxy& parent = policy.network.parent_proxy;
     if (!policy.network.denied_addresses.empty() && (parent.for_http || parent.for_tunnels)) {
-      events_.notice(
+      events_.weakening(
           "network.deniedResolvedAddresses does not hold for names that the parent proxy resolves");
     }
     if (features_.brokered()) return;
-    events_.notice("running without the broker, because " + features_.why_no_broker +
-                   ". Protected names and denyWrite rules hold only for paths that exist now; " +
-                   (policy.sockets.allow_all ? "" : "all Unix sockets are refused; ") +
-                   "only programs that use proxy variables reach the network; file and syscall refusals are "
-                   "not reported");
-    if (features_.landlock_abi < 2) events_.notice("without Landlock, the host's FIFOs can be written");
+    events_.weakening(
+        "running without the broker, because " + features_.why_no_broker +
+        ". Protected names and denyWrite rules hold only for paths that exist now; " +
+        (policy.sockets.allow_all ? "" : "all Unix sockets are refused; ") +
+        "only programs that use proxy variables reach the network; file and syscall refusals are "
+        "not reported");
+    if (features_.landlock_abi < 2) events_.weakening("without Landlock, the host's FIFOs can be written");
     if (std::any_of(command.stdio.begin(), command.stdio.end(), is_regular_file))
-      events_.notice("without the broker, a file that is a standard stream is not held by the write rules");
+      events_.weakening(
+          "without the broker, a file that is a standard stream is not held by the write rules");
   }
 
   std::string usable_lock_file(const FilesystemPolicy& files) const {
@@ -121,8 +128,9 @@ class NamespacesSandbox : public RunningSandbox {
     const Fd file = RenameLock::open_file(files.turn_file);
     if (file && (flock(file.get(), LOCK_SH | LOCK_NB) == 0 || errno == EWOULDBLOCK)) return files.turn_file;
     const std::string reason = errno_text();
-    events_.notice("cannot lock " + files.turn_file + ": " + reason +
-                   ". Protected names are not safe from two servers that write to the same folder together");
+    events_.weakening(
+        "cannot lock " + files.turn_file + ": " + reason +
+        ". Protected names are not safe from two servers that write to the same folder together");
     return {};
   }
 
