@@ -8,8 +8,9 @@
 
 namespace cordon {
 
-/// A row's two other keys go elsewhere: `protectedNames` to the sandbox's `protected_names()`, and
-/// `hiddenPaths` to the shipped profile "credentials".
+/// A row's other keys go elsewhere: `hiddenPaths` to the shipped profile "credentials", and `protectedNames`
+/// and `movedBy` to the sandbox. An entry of `movedBy` is "VARIABLE=path": the protected names at or under
+/// that path from the home folder hold at the variable's value too.
 struct Client {
   using Texts = std::vector<std::string_view>;
 

@@ -16,13 +16,13 @@ const variablesOf = (paths) => paths.flatMap((written) => written.match(/(?<=^\$
 /** A path of the table as `World` takes it, or undefined if it needs a variable that `env` lacks. */
 function locate(written, env = {}) {
   const [, name, fallback, rest] = /^\$\{env:(\w+)(?::-(~))?\}(.*)/.exec(written) ?? [];
-  if (!name) return written.replace('${xdgConfig}', env.XDG_CONFIG_HOME ?? '~/.config');
+  if (!name) return written.replace('${xdgConfig}', env.XDG_CONFIG_HOME ?? '~/.config').replace('${xdgData}', env.XDG_DATA_HOME ?? '~/.local/share');
   return (env[name] ?? fallback)?.concat(rest);
 }
 
 /** Every variable of the table, set to a folder of its own. */
 function movedFolders(world) {
-  const names = ['XDG_CONFIG_HOME', ...variablesOf([...clients.flatMap(filesOf), ...column('hiddenPaths')])];
+  const names = ['XDG_CONFIG_HOME', 'XDG_DATA_HOME', ...variablesOf([...clients.flatMap(filesOf), ...column('hiddenPaths')])];
   return Object.fromEntries(names.map((name) => [name, world.path(`~/moved/${name}`)]));
 }
 
@@ -88,7 +88,19 @@ test('no grant lets a server write a config that wrap knows, or a protected name
   const { violations } = await world.confined({ filesystem: { allowWrite: ['~'] } }, ['sh', '-c', script, 'sh', control, ...files]);
   assert.equal(world.read(control), 'changed\n');
   assert.deepEqual(files.filter((file) => world.read(file) !== 'original'), []);
-  assert.ok(violations.length > 0 && violations.every(({ rule }) => rule.startsWith('protected path: ')));
+  const listed = violations.filter(({ operation }) => operation !== 'report');
+  assert.ok(listed.length > 0 && listed.every(({ rule }) => rule.startsWith('protected path: ')));
+});
+
+test("a project's instruction files stay writable", async (t) => {
+  const world = new World(t);
+  const files = [
+    'CLAUDE.md', '.claude/CLAUDE.md', '.claude/rules/a.md', 'AGENTS.md', 'GEMINI.md', '.gemini/GEMINI.md', '.cursorrules', '.cursor/rules/a.mdc',
+    '.clinerules/a.md', '.cline/rules/a.md', '.github/copilot-instructions.md', '.github/instructions/a.instructions.md', '.kiro/steering/a.md',
+    '.continue/rules/a.md', '.windsurf/rules/a.md', '.devin/rules/a.md', '.junie/guidelines.md', '.roo/rules/a.md', '.amazonq/rules/a.md',
+  ];
+  ok(await world.cordon(['--allow-write', '.', 'sh', '-ec', 'for file; do mkdir -p "$(dirname "$file")"; echo new > "$file"; done', 'sh', ...files]));
+  assert.deepEqual(files.filter((file) => world.read(file) !== 'new\n'), []);
 });
 
 test('the hidden paths come from the shipped profile "credentials"', async (t) => {
@@ -110,7 +122,8 @@ test("the git server's profile reopens each hidden project file, since a reposit
 
 test("docs/clients.md has each client's files, keys, protected names and hidden paths in its rows", () => {
   const lines = read('docs/clients.md').split('\n');
-  const shown = (written) => written.replace(/^\.\//, '').replace('${xdgConfig}', '~/.config').replace(/^\$\{env:(\w+)(:-~)?\}/, '$$$1');
+  const shown = (written) => written.replace(/^\.\//, '').replace('${xdgConfig}', '~/.config').replace('${xdgData}', '~/.local/share')
+    .replace(/^\$\{env:(\w+)(:-~)?\}/, '$$$1');
   for (const client of clients) {
     const rows = lines.filter((line) => line.startsWith(`| ${client.name} |`)).join('\n');
     const expected = [
@@ -118,6 +131,7 @@ test("docs/clients.md has each client's files, keys, protected names and hidden 
       ...filesOf(client).flatMap((written) => locate(written) ?? []).map(shown),
       ...(client.serverLists ?? []).map((list) => list.replaceAll(' ', '.')),
       ...client.protectedNames ?? [],
+      ...(client.movedBy ?? []).map((entry) => entry.split('=')[0]),
     ];
     const listed = [...rows.matchAll(/`([^`]+)`/g)].map(([, text]) => text);
     assert.deepEqual(new Set(listed), new Set(expected), client.name);
