@@ -1,6 +1,5 @@
 #include "gateway/report/audit_log.hpp"
 
-#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <array>
@@ -9,11 +8,11 @@
 #include "base/atomic_file.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "gateway/report/audit_rotation.hpp"
 
 namespace cordon {
 namespace {
 
-constexpr off_t kRotateAt = off_t{8} << 20;
 constexpr std::chrono::milliseconds kFileCheckInterval{10};
 
 /// Spaces at the start of a line do not count.
@@ -142,12 +141,9 @@ void AuditLog::write_line(const std::string& line) {
   check(write_all(file_.get(), is_cut_short(file_.get(), status.st_size) ? "\n" + line : line) ? 0 : -1,
         "write", path);
 
-  // Waiting for the lock would let anything that can read the log stall the relay.
-  if (status.st_size < kRotateAt || flock(file_.get(), LOCK_EX | LOCK_NB) != 0) return;
-  for (size_t i = 1; i < paths.size() && names_file(path, status); ++i) {
-    if (rename(paths[i].c_str(), paths[i - 1].c_str()) != 0 && errno != ENOENT) break;
-  }
+  if (static_cast<size_t>(status.st_size) < kAuditFileBytes) return;
   file_.reset();
+  rotate_audit_log(paths);
 }
 
 }  // namespace cordon

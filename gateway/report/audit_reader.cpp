@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <optional>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
@@ -17,11 +18,31 @@
 namespace cordon {
 namespace {
 
-bool is_same_file(const Fd& a, const Fd& b) {
-  struct stat first {};
-  struct stat second {};
-  return fstat(a.get(), &first) == 0 && fstat(b.get(), &second) == 0 && first.st_ino == second.st_ino &&
-         first.st_dev == second.st_dev;
+using FileId = std::optional<std::pair<dev_t, ino_t>>;
+
+/// Of an open file, or with `path`, of the file that has that name.
+FileId id_of(int fd, const std::string& path = {}) {
+  struct stat status {};
+  if (fstatat(fd, path.c_str(), &status, AT_EMPTY_PATH) != 0) return std::nullopt;
+  return std::pair(status.st_dev, status.st_ino);
+}
+
+/// The log's files as they were at one moment, oldest first. One that is missing is an empty Fd.
+std::vector<Fd> open_log_files(const std::vector<std::string>& paths) {
+  const auto is_named = [](const Fd& file, const std::string& path) {
+    return id_of(file.get()) == id_of(AT_FDCWD, path);
+  };
+  // A few tries outlast any rotation. Some file systems never give the same inode number twice.
+  constexpr int kTries = 100;
+  std::vector<Fd> files;
+  for (int tried = 0; tried < kTries && !std::ranges::equal(files, paths, is_named); ++tried) {
+    files.clear();
+    for (const std::string& path : paths) {
+      files.emplace_back(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+      if (!files.back() && errno != ENOENT) check(-1, "read", path);
+    }
+  }
+  return files;
 }
 
 GrantAdvice parse_advice(std::string_view line, const mcp::Record& record) {
@@ -61,40 +82,45 @@ LoggedViolation parse_violation(std::string_view line) {
 
 }  // namespace
 
-void AuditReader::read(const std::function<void(const LoggedViolation&)>& visit) {
-  std::vector<Fd> newer = open_newer_files();
-  if (file_) read_rest(visit);
-  for (; !newer.empty(); newer.pop_back()) {
-    file_ = std::move(newer.back());
+void AuditReader::read(const Visitor& visit) {
+  std::vector<Fd> files = open_log_files(AuditLog::files(folder_));
+  size_t next = 0;
+  if (file_) {
+    read_rest(visit, false);
+    for (size_t i = 0; i < files.size(); ++i) {
+      if (id_of(files[i].get()) == id_of(file_.get())) next = i + 1;
+    }
+  }
+  for (; next < files.size(); ++next) {
+    if (!files[next]) continue;
+    file_ = std::move(files[next]);
     partial_.clear();
-    read_rest(visit);
+    read_rest(visit, next == 0);
   }
 }
 
-// A rotation moves each file to an older name. Going from the newest name to the oldest, a file may therefore
-// be met twice, but is never missed.
-std::vector<Fd> AuditReader::open_newer_files() const {
-  std::vector<Fd> files;
-  std::vector<std::string> paths = AuditLog::files(folder_);
-  std::ranges::reverse(paths);
-  for (const std::string& path : paths) {
-    Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    if (!file && errno == ENOENT) continue;
-    check(file.get(), "read", path);
-    const auto is_same = [&](const Fd& other) { return is_same_file(file, other); };
-    if (is_same(file_)) break;
-    if (std::ranges::none_of(files, is_same)) files.push_back(std::move(file));
+// A merge keeps a server's newest violations. So if the last one visited is gone, all that are left are new.
+std::map<std::string, size_t> AuditReader::find_resume_points(
+    const std::vector<std::string_view>& lines) const {
+  std::map<std::string_view, std::string> servers;
+  for (const auto& [server, line] : last_visited_) servers[line] = server;
+  std::map<std::string, size_t> points;
+  for (size_t i = 0; i < lines.size(); ++i) {
+    if (const auto found = servers.find(lines[i]); found != servers.end()) points[found->second] = i + 1;
   }
-  return files;
+  return points;
 }
 
-void AuditReader::read_rest(const std::function<void(const LoggedViolation&)>& visit) {
+void AuditReader::read_rest(const Visitor& visit, bool may_repeat) {
   const auto bytes = read_all(file_.get());
   if (!bytes) throw Error("cannot read the audit log: " + errno_text());
   partial_ += *bytes;
   const size_t whole = partial_.rfind('\n') + 1;
   size_t unreadable = 0;
-  for (const std::string_view line : split(std::string_view(partial_).substr(0, whole), "\n")) {
+  const std::vector<std::string_view> lines = split(std::string_view(partial_).substr(0, whole), "\n");
+  auto resume_at = may_repeat ? find_resume_points(lines) : std::map<std::string, size_t>();
+  for (size_t i = 0; i < lines.size(); ++i) {
+    const std::string_view line = lines[i];
     if (mcp::scan_json(line, nullptr) != mcp::JsonCheck::valid ||
         mcp::member(line, "format") != std::to_string(AuditLog::kFormat)) {
       ++unreadable;
@@ -102,9 +128,11 @@ void AuditReader::read_rest(const std::function<void(const LoggedViolation&)>& v
     }
     const std::string server = mcp::string_value(mcp::member(line, "server")).value_or("");
     servers_seen_.insert(server);
-    if ((server_.empty() || server == server_) &&
-        mcp::member(line, "event") == json::quote(name_of(AuditEvent::violation)))
-      visit(parse_violation(line));
+    if ((!server_.empty() && server != server_) || i < resume_at[server] ||
+        mcp::member(line, "event") != json::quote(name_of(AuditEvent::violation)))
+      continue;
+    last_visited_[server] = line;
+    visit(parse_violation(line));
   }
   partial_.erase(0, whole);
   if (unreadable > 0)

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -30,15 +32,20 @@ class AuditReader {
   std::string unknown_server_hint() const;
 
  private:
-  /// The files that came after the one being read, newest first.
-  std::vector<Fd> open_newer_files() const;
-  void read_rest(const std::function<void(const LoggedViolation&)>& visit);
+  using Visitor = std::function<void(const LoggedViolation&)>;
+
+  /// `may_repeat` is for the oldest file, into which rotations merge lines that may have been read before.
+  void read_rest(const Visitor& visit, bool may_repeat);
+  /// For each server, the index in `lines` after the last violation that has been visited.
+  std::map<std::string, size_t> find_resume_points(const std::vector<std::string_view>& lines) const;
 
   std::string folder_;
   std::string server_;
   Fd file_;
   std::string partial_;
   std::set<std::string> servers_seen_;
+  /// For each server, the line of the last violation that has been visited.
+  std::map<std::string, std::string> last_visited_;
 };
 
 }  // namespace cordon

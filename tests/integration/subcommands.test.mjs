@@ -255,7 +255,44 @@ describe('violations and the audit log', () => {
     const folder = world.path('~/.local/state/cordon');
     assert.deepEqual(fs.readdirSync(folder).sort().map((name) => [name, fs.statSync(`${folder}/${name}`).mode & 0o777]),
       ['', '.1', '.2'].map((ending) => [`audit.jsonl${ending}`, 0o600]));
-    assert.deepEqual(await targets(world), files);
+    assert.deepEqual(await targets(world), [world.path('other'), ...files]);
+  });
+
+  test("a server's flood does not flush the records of another, nor its own violations", async (t) => {
+    const world = new World(t);
+    await touch(world, 'early', 'quiet');
+    await touch(world, 'own', 'flood');
+    const follower = world.spawn([cordon, 'violations', '--follow', '--json']);
+    await follower.says(world.path('early'));
+    follower.kill('SIGSTOP');
+    await touch(world, 'unseen', 'quiet');
+    const line = `${JSON.stringify({ format: 1, event: 'connection', host: 'x'.repeat(4000), server: 'flood' })}\n`;
+    for (let round = 0; round < 4; round++) {
+      fs.appendFileSync(world.path(LOG), line.repeat(2100));
+      ok(await world.exec([cordon, '--name', 'flood', 'true']));
+      if (round === 0) await touch(world, 'later', 'quiet');
+    }
+    const all = ['own', 'early', 'unseen', 'later', 'last'].map((name) => world.path(name));
+    await touch(world, 'last', 'quiet');
+    assert.deepEqual((await report(world, ['violations'])).map(({ target, count }) => [target, count]), [all[0], ...all.slice(1).sort()].map((target) => [target, 1]));
+    assert.ok(fs.statSync(world.path(`${LOG}.2`)).size <= 8 * 2 ** 20);
+    follower.kill('SIGCONT');
+    await follower.says(world.path('last'));
+    assert.deepEqual(follower.output().trim().split('\n').map((text) => JSON.parse(text).target), all);
+  });
+
+  test("neither a reader's lock nor a stopped gateway's keeps the log from rotating", async (t) => {
+    const world = new World(t);
+    ok(await world.cordon(['true']));
+    fill(world, 0);
+    ok(await world.bare(['flock', '--close', world.path(LOG), cordon, 'true']));
+    assert.ok(world.exists(`${LOG}.1`));
+    fill(world, 0);
+    const lock = world.write(`${LOG}.cordon-lock`, '');
+    ok(await world.bare(['flock', '--close', lock, 'sh', '-c', `touch -d '1 hour' '${lock}'; cordon true`]));
+    assert.equal(world.exists(`${LOG}.2`), false);
+    ok(await world.bare(['flock', '--close', lock, 'sh', '-c', `touch -d '1 minute ago' '${lock}'; cordon true`]));
+    assert.deepEqual([world.exists(`${LOG}.2`), world.exists(lock)], [true, false]);
   });
 
   test('many gateways write at once, through a rotation, and nothing is lost', async (t) => {
