@@ -1,10 +1,7 @@
 #include "profiles/grants.hpp"
 
-#include <sys/file.h>
-
 #include <algorithm>
-#include <chrono>
-#include <thread>
+#include <map>
 
 #include "base/atomic_file.hpp"
 #include "base/error.hpp"
@@ -12,6 +9,7 @@
 #include "base/text.hpp"
 #include "base/trace.hpp"
 #include "cordon/host.hpp"
+#include "profiles/input_limits.hpp"
 #include "profiles/json_edit.hpp"
 #include "profiles/profile.hpp"
 #include "sandbox/policy/path_pattern.hpp"
@@ -19,12 +17,21 @@
 namespace cordon {
 namespace {
 
-/// Gives up after five seconds, because any server that can read the folder could hold the lock forever.
-void lock_with_timeout(const Fd& folder) {
-  constexpr int kTries = 500;
-  for (int tried = 0; tried < kTries && flock(folder.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-       ++tried)
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+std::string host_key(const Host& host) {
+  return host.is_localhost() ? "localhost" : host.text();
+}
+
+/// A valid host pattern as "HOST PORT", where PORT is empty for any.
+std::string host_pattern_key(std::string_view pattern) {
+  const size_t colon = HostPattern::parse(pattern).has_port() ? pattern.rfind(':') : npos;
+  const std::string_view host = pattern.substr(0, colon);
+  const std::string port_key =
+      colon == npos ? " " : " " + std::to_string(parse_unsigned(pattern.substr(colon + 1)).value_or(0));
+  if (host == "*") return "*" + port_key;
+  const bool is_wildcard = host.starts_with("*.");
+  const auto parsed = Host::parse(host.substr(is_wildcard ? 2 : 0));
+  if (!parsed) return {};
+  return (is_wildcard ? "*." + parsed->text() : host_key(*parsed)) + port_key;
 }
 
 }  // namespace
@@ -40,8 +47,13 @@ constinit const std::array<GrantOption, 5> kGrantOptions{{
 // clang-format on
 
 const Key& GrantOption::key() const {
-  const Settings any;
-  return key_of(any, list(any));
+  static const auto keys = [] {
+    const Settings any;
+    std::map<GrantKind, const Key*> found;
+    for (const GrantOption& option : kGrantOptions) found[option.kind] = &key_of(any, option.list(any));
+    return found;
+  }();
+  return *keys.at(kind);
 }
 
 void ProfileGrant::require_valid(std::string_view source) const {
@@ -70,42 +82,73 @@ std::string literal_rule(std::string_view path) {
   return rule;
 }
 
-bool has_grant(const Settings& settings, const ProfileGrant& grant, std::string_view home) {
-  return std::ranges::any_of(grant.option().list(settings).entries, [&](const Entry<std::string>& listed) {
-    const std::string& entry = listed.value;
-    if (entry == grant.value) return true;
-    if (contains(entry, "${")) return false;
-    if (grant.kind == GrantKind::host) {
-      const auto to = Destination::parse(grant.value, std::nullopt);
-      const HostPattern pattern = HostPattern::parse(entry);
-      // A wildcard allows neither localhost nor an address.
-      return to && pattern.matches(*to) &&
-             !(pattern.is_wildcard() && (to->host.is_localhost() || to->host.address()));
-    }
-    if (!entry.starts_with('/') && !entry.starts_with('~')) return false;
-    const std::string path = normal_path(expand_path(entry, "/", home));
-    // A deeper rule may hide what lies in a reopened folder.
-    return grant.kind == GrantKind::read ? path == grant.value : is_within(grant.value, path);
-  });
+GrantIndex::GrantIndex(const Settings& settings, std::string home) : home_(std::move(home)) {
+  for (const GrantOption& option : kGrantOptions) {
+    for (const Entry<std::string>& entry : option.list(settings).entries) add({option.kind, entry.value});
+  }
+}
+
+void GrantIndex::add(const ProfileGrant& grant) {
+  const auto& [kind, entry] = grant;
+  written_.emplace(kind, entry);
+  if (contains(entry, "${")) return;
+  if (kind == GrantKind::host) {
+    normalized_.emplace(kind, host_pattern_key(entry));
+  } else if (entry.starts_with('/') || entry.starts_with('~')) {
+    normalized_.emplace(kind, normal_path(expand_path(entry, "/", home_)));
+  }
+}
+
+bool GrantIndex::covers(const ProfileGrant& grant) const {
+  const auto& [kind, value] = grant;
+  if (written_.contains({kind, value})) return true;
+  if (kind == GrantKind::host) return covers_host(value);
+  // A deeper rule may hide what lies in a reopened folder.
+  if (kind == GrantKind::read || !value.starts_with('/')) return normalized_.contains({kind, value});
+  for (std::string path = value;; path = parent_of(path)) {
+    if (normalized_.contains({kind, path})) return true;
+    if (path == "/") return false;
+  }
+}
+
+bool GrantIndex::covers_host(const std::string& destination) const {
+  const auto to = Destination::parse(destination, std::nullopt);
+  if (!to) return false;
+  const auto is_listed = [&](const std::string& host) {
+    return normalized_.contains({GrantKind::host, host + " "}) ||
+           normalized_.contains({GrantKind::host, host + " " + std::to_string(to->port)});
+  };
+  if (is_listed(host_key(to->host))) return true;
+  // A wildcard allows neither localhost nor an address.
+  if (to->host.is_localhost() || to->host.address()) return false;
+  const std::string& name = to->host.text();
+  for (size_t dot = name.find('.'); dot != npos; dot = name.find('.', dot + 1)) {
+    if (is_listed("*" + name.substr(dot))) return true;
+  }
+  return is_listed("*");
 }
 
 std::string with_grants(std::string bytes, const std::string& path, const ProfileGrants& grants) {
   parse_profile(bytes, {Origin::Layer::file, path});
-  for (const ProfileGrant& grant : grants)
-    bytes = with_list_entry(JsonDocument(bytes, path), grant.option().key().name, grant.value);
+  std::map<GrantKind, std::vector<std::string>> values;
+  for (const ProfileGrant& grant : grants) values[grant.kind].push_back(grant.value);
+  for (const auto& [kind, list] : values)
+    bytes = with_list_entries(JsonDocument(bytes, path), ProfileGrant{kind, {}}.option().key().name, list);
+  // Grants that take the profile over a limit would keep the server from starting.
+  constexpr size_t kRoomForOtherLayers = 10'000;
+  size_t entries = kRoomForOtherLayers;
+  parse_profile(bytes, {Origin::Layer::file, path + " with the new grants"}, &entries);
   return bytes;
 }
 
-void save_grants(const std::string& path, const ProfileGrants& grants, bool may_create) {
-  const std::string folder = parent_of(trace_path(path).real);
-  if (may_create) make_private_folder(folder);
-  // The file is replaced, so the lock is on its folder.
-  const Fd lock(check(open(folder.c_str(), O_RDONLY | O_CLOEXEC), "open the folder of", path));
-  lock_with_timeout(lock);
-  const bool is_new = may_create && type_at(path) == FileType::missing;
-  const std::string before = is_new ? kEmptyProfile : read_profile_file(path);
-  const std::string after = with_grants(before, path, grants);
-  if (after != before) write_file_atomically(path, after);
+void save_grants(const std::string& path, const ProfileGrants& grants, bool may_create,
+                 std::chrono::milliseconds patience) {
+  update_file(path, kProfileBytes.most, patience, [&](const std::optional<std::string>& before) {
+    // A broken symlink is no missing profile.
+    if (!before && (!may_create || type_at(path) == FileType::symlink))
+      throw Error("cannot read the settings file " + path + ": " + errno_text(ENOENT));
+    return with_grants(before.value_or(kEmptyProfile), path, grants);
+  });
 }
 
 }  // namespace cordon

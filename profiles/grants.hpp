@@ -3,10 +3,14 @@
 // Grants: the entries that `cordon allow`, `cordon learn` and the user's answers add to a profile.
 
 #include <array>
+#include <chrono>
+#include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
+#include "base/atomic_file.hpp"
 #include "profiles/keys.hpp"
 #include "profiles/settings.hpp"
 
@@ -44,15 +48,30 @@ using ProfileGrants = std::vector<ProfileGrant>;
 /// A rule that names just this path, whatever wildcards its names hold.
 std::string literal_rule(std::string_view path);
 
-/// Whether an entry of `settings`, as it is written, makes `grant` needless.
-bool has_grant(const Settings& settings, const ProfileGrant& grant, std::string_view home);
+/// The entries of a profile, as they are written, indexed to tell which grants they make needless.
+class GrantIndex {
+ public:
+  GrantIndex(const Settings& settings, std::string home);
+
+  void add(const ProfileGrant& grant);
+  bool covers(const ProfileGrant& grant) const;
+
+ private:
+  bool covers_host(const std::string& destination) const;
+
+  std::string home_;
+  /// Each entry as written, and in the one spelling that lookups use.
+  std::set<std::pair<GrantKind, std::string>> written_;
+  std::set<std::pair<GrantKind, std::string>> normalized_;
+};
 
 /// The text of a new profile file.
 inline constexpr const char* kEmptyProfile = "{\n}\n";
 
 /// The bytes of the profile at `path` with `grants` added to its lists. Throws an Error if it was not valid.
 std::string with_grants(std::string bytes, const std::string& path, const ProfileGrants& grants);
-/// Adds `grants` to a file atomically, under a lock against other processes that do the same.
-void save_grants(const std::string& path, const ProfileGrants& grants, bool may_create);
+/// Adds `grants` to a file, and keeps what other processes add meanwhile. Throws an Error if it cannot.
+void save_grants(const std::string& path, const ProfileGrants& grants, bool may_create,
+                 std::chrono::milliseconds patience = kEventLoopPatience);
 
 }  // namespace cordon

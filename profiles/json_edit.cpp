@@ -1,6 +1,7 @@
 #include "profiles/json_edit.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "base/error.hpp"
 #include "base/json/writer.hpp"
@@ -11,28 +12,51 @@ namespace {
 
 std::string indent_at(const std::string& text, size_t offset) {
   const size_t start = text.rfind('\n', offset) + 1;
-  return text.substr(start, text.find_first_not_of(" \t", start) - start);
+  constexpr size_t kMaxIndent = 256;  // Each new line repeats it.
+  return text.substr(start, std::min(text.find_first_not_of(" \t", start) - start, kMaxIndent));
 }
 
-std::string with_last_child(const JsonDocument& document, const JsonNode& container,
-                            const std::string& child) {
+std::string with_first_child(const JsonDocument& document, const JsonNode& container,
+                             const std::string& child) {
   std::string text = document.text();
+  if (&container != &document.root()) return text.insert(container.begin + 1, child);
   const std::string line_end = contains(text, "\r\n") ? "\r\n" : "\n";
+  return text.insert(container.begin + 1,
+                     line_end + "  " + child + (text[container.end - 2] == '\n' ? "" : line_end));
+}
+
+/// For a container that has a child already, whose layout the new ones follow.
+std::string with_more_children(const JsonDocument& document, const JsonNode& container,
+                               const std::vector<std::string>& children) {
+  std::string text = document.text();
   const size_t close = container.end - 1;
-  if (container.children.empty()) {
-    const bool is_root = &container == &document.root();
-    return text.insert(container.begin + 1,
-                       is_root ? line_end + "  " + child + (text[close - 1] == '\n' ? "" : line_end) : child);
-  }
   const JsonNode& last = container.children.back();
-  const size_t comma = document.code().find(',', last.end);
-  const bool has_trailing_comma = comma < close;
-  if (text.find('\n', last.end) > close) return text.insert(last.end, ", " + child);
+  if (text.find('\n', last.end) > close) return text.insert(last.end, ", " + join(children, ", "));
+  const bool has_trailing_comma = document.code().find(',', last.end) < close;
+  const std::string new_line = (contains(text, "\r\n") ? "\r\n" : "\n") + indent_at(text, last.key_begin);
   // A comment at the end of the last line stays with that line.
   const size_t before_close = text.find_last_not_of(" \t\r\n", close - 1);
-  text.insert(before_close + 1,
-              line_end + indent_at(text, last.key_begin) + child + (has_trailing_comma ? "," : ""));
+  text.insert(before_close + 1, new_line + join(children, "," + new_line) + (has_trailing_comma ? "," : ""));
   return has_trailing_comma ? text : text.insert(last.end, ",");
+}
+
+std::string with_children(const JsonDocument& document, const JsonNode& container,
+                          const std::vector<std::string>& children) {
+  if (children.empty()) return document.text();
+  return container.children.empty() ? with_first_child(document, container, join(children, ", "))
+                                    : with_more_children(document, container, children);
+}
+
+/// Each value that `listed` lacks, once and quoted.
+std::vector<std::string> new_literals(const std::vector<std::string>& values,
+                                      const std::vector<JsonNode>& listed) {
+  std::unordered_set<std::string_view> seen;
+  for (const JsonNode& entry : listed) seen.insert(entry.text);
+  std::vector<std::string> literals;
+  for (const std::string& value : values) {
+    if (seen.insert(value).second) literals.push_back(json::quote(json::require_utf8(value)));
+  }
+  return literals;
 }
 
 std::string nested(std::string_view key, const std::string& list) {
@@ -43,7 +67,8 @@ std::string nested(std::string_view key, const std::string& list) {
 
 }  // namespace
 
-std::string with_list_entry(const JsonDocument& document, std::string_view key, std::string_view value) {
+std::string with_list_entries(const JsonDocument& document, std::string_view key,
+                              const std::vector<std::string>& values) {
   const JsonNode* node = &document.root();
   for (const std::string_view name : split(key, ".")) {
     if (node->type != JsonNode::Type::object)
@@ -51,16 +76,13 @@ std::string with_list_entry(const JsonDocument& document, std::string_view key, 
     const JsonNode* child = node->find(name);
     if (child == nullptr) {
       const std::string_view missing = key.substr(static_cast<size_t>(name.data() - key.data()));
-      return document.file().encode(with_last_child(
-          document, *node, nested(missing, "[" + json::quote(json::require_utf8(value)) + "]")));
+      const std::string list = "[" + join(new_literals(values, {}), ", ") + "]";
+      return document.file().encode(with_children(document, *node, {nested(missing, list)}));
     }
     node = child;
   }
   if (node->type != JsonNode::Type::array) throw Error(document.where(node->begin) + ": expected a list");
-  const bool listed = std::any_of(node->children.begin(), node->children.end(),
-                                  [&](const JsonNode& entry) { return entry.text == value; });
-  return document.file().encode(
-      listed ? document.text() : with_last_child(document, *node, json::quote(json::require_utf8(value))));
+  return document.file().encode(with_children(document, *node, new_literals(values, node->children)));
 }
 
 }  // namespace cordon

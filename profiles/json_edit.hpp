@@ -2,13 +2,15 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "profiles/json_document.hpp"
 
 namespace cordon {
 
-/// The file's bytes with `value` in the list at `key` ("filesystem.allowWrite"). Missing objects and a
+/// The file's bytes with `values` in the list at `key` ("filesystem.allowWrite"). Missing objects and a
 /// missing list are added. Comments, layout and encoding stay.
-std::string with_list_entry(const JsonDocument& document, std::string_view key, std::string_view value);
+std::string with_list_entries(const JsonDocument& document, std::string_view key,
+                              const std::vector<std::string>& values);
 
 }  // namespace cordon

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/json/writer.hpp"
 #include "base/text.hpp"
+#include "profiles/input_limits.hpp"
 #include "profiles/variables.hpp"
 #include "sandbox/policy/parent_proxy.hpp"
 #include "sandbox/policy/path_pattern.hpp"
@@ -207,6 +208,8 @@ std::string_view section_of(std::string_view name) {
 
 void Key::require_valid(std::string_view text) const {
   if (text.find('\0') != npos) throw Error("text cannot hold a NUL character");
+  if (text.size() > kRuleBytes.most && traits.listing != KeyTraits::Listing::omitted)
+    throw Error(kRuleBytes.complaint());
   // The rest is checked once the variables have their values.
   if (takes_variables() && contains(text, "${")) return require_known_variables(text);
   if (traits.require_valid != nullptr) traits.require_valid(text);
@@ -252,6 +255,8 @@ template const Key& key_of(const Settings&, const Field<std::string>&);
 template const Key& key_of(const Settings&, const Field<PinMode>&);
 
 std::string_view nearest_key(std::string_view name) {
+  constexpr size_t kLongestTypo = 200;
+  if (name.size() > kLongestTypo) return {};
   const std::string written = last_part(name);
   std::string_view nearest;
   // In half edits: a key in another section costs one more.

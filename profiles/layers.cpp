@@ -1,11 +1,10 @@
 #include "profiles/layers.hpp"
 
-#include <algorithm>
-
 #include "base/error.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
+#include "profiles/input_limits.hpp"
 #include "profiles/keys.hpp"
 #include "profiles/profile.hpp"
 #include "profiles/shipped.hpp"
@@ -49,8 +48,11 @@ void Layers::add_all(const PolicyChoice& choice, const Invocation& invocation, c
 }
 
 void Layers::add_named(const std::string& name, const std::string& folder) {
-  if (const ShippedProfile* shipped = find_shipped(name))
-    return add_text(shipped->text, {Origin::Layer::shipped, name}, "");
+  if (const ShippedProfile* shipped = find_shipped(name)) {
+    if (const Origin origin{Origin::Layer::shipped, name}; !has_added(origin))
+      add_text(shipped->text, origin, "");
+    return;
+  }
   const bool is_path =
       name.ends_with(".json") || name.ends_with(".jsonc") || (contains(name, "/") && !name.starts_with('@'));
   if (is_path) return add_file(expand_path(name, folder, folders_.home));
@@ -63,26 +65,35 @@ void Layers::add_named(const std::string& name, const std::string& folder) {
 }
 
 void Layers::add_file(const std::string& path) {
-  const std::string bytes = read_profile_file(path);
   const std::string shown = contains(path, "/../") ? trace_path(path).real : normal_path(path);
+  const Origin origin{Origin::Layer::file, shown};
+  if (has_added(origin)) return;
   files.push_back(shown);
-  add_text(bytes, {Origin::Layer::file, shown}, parent_of(shown));
+  add_text(read_profile_file(path), origin, parent_of(shown));
+}
+
+// Adding a profile twice would let its scalars override those of a later layer.
+bool Layers::has_added(const Origin& origin) const {
+  const auto found = is_merged_.find(origin);
+  if (found == is_merged_.end()) return false;
+  if (found->second) return true;
+  std::vector<std::string> cycle;
+  cycle.reserve(extending_.size());
+  for (const Origin& profile : extending_) cycle.push_back(profile.label());
+  throw Error(cycle.back() + ": extends: the profiles extend each other: " + join(cycle, ", "));
 }
 
 void Layers::add_text(std::string_view bytes, const Origin& origin, const std::string& folder) {
-  if (std::ranges::find(extending_, origin) != extending_.end()) {
-    std::vector<std::string> cycle;
-    cycle.reserve(extending_.size());
-    for (const Origin& profile : extending_) cycle.push_back(profile.label());
-    throw Error(cycle.back() + ": extends: the profiles extend each other: " + join(cycle, ", "));
-  }
-  // Adding a profile twice would let its scalars override those of a later layer.
-  if (!added_.insert(origin).second) return;
-  Settings settings = parse_profile(bytes, origin);
+  is_merged_[origin] = false;
+  kExtendsDepth.require(extending_.size(), origin.label());
+  kLayerCount.require(is_merged_.size(), origin.label());
+  kLayerBytes.require(bytes_ += bytes.size(), origin.label());
+  Settings settings = parse_profile(bytes, origin, &entries_);
   extending_.push_back(origin);
   for (const std::string& base : settings.extends.values()) add_named(base, folder);
   extending_.pop_back();
   merged.append(std::move(settings));
+  is_merged_[origin] = true;
 }
 
 }  // namespace cordon

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -38,12 +39,17 @@ class Layers {
   std::vector<std::string> files;
 
  private:
+  /// Whether the profile is merged already. Throws an Error if it extends itself.
+  bool has_added(const Origin& origin) const;
   void add_text(std::string_view bytes, const Origin& origin, const std::string& folder);
 
   const Folders& folders_;
   /// The chain of profiles whose `extends` is being followed.
   std::vector<Origin> extending_;
-  std::set<Origin> added_;
+  /// Whether each profile that has been read is merged, which it is once those that it extends are.
+  std::map<Origin, bool> is_merged_;
+  size_t bytes_ = 0;
+  size_t entries_ = 0;
 };
 
 }  // namespace cordon

@@ -8,6 +8,7 @@
 #include "base/json/writer.hpp"
 #include "base/text.hpp"
 #include "profiles/grants.hpp"
+#include "profiles/input_limits.hpp"
 #include "profiles/json_document.hpp"
 #include "profiles/keys.hpp"
 
@@ -15,6 +16,12 @@ namespace cordon {
 namespace {
 
 using Type = JsonNode::Type;
+
+/// As much of a text as an error should repeat.
+std::string excerpt(std::string_view text) {
+  constexpr size_t kLength = 1024;
+  return std::string(text.substr(0, kLength)) + (text.size() > kLength ? "..." : "");
+}
 
 class ProfileReader {
  public:
@@ -30,7 +37,7 @@ class ProfileReader {
 
  private:
   [[noreturn]] void fail(const JsonNode& node, std::string_view key, const std::string& problem) const {
-    throw Error(document_.where(node.key_begin) + ": " + std::string(key) + ": " + problem);
+    throw Error(document_.where(node.key_begin) + ": " + excerpt(key) + ": " + problem);
   }
 
   const std::vector<JsonNode>& children(const Key& key, const JsonNode& node, Type type) const {
@@ -114,11 +121,16 @@ class ProfileReader {
 
   void read_text(const Key& key, const JsonNode& node, const std::string& name = {}) {
     if (node.type != Type::string) fail(node, key.name, "expected a string");
+    if (name.size() > kRuleBytes.most) fail(node, key.name, kRuleBytes.complaint());
+    // Each entry of a list in a map holds a copy of the list's name.
+    name_bytes_ += name.size();
+    if (name_bytes_ > kProfileBytes.most)
+      fail(node, key.name, kProfileBytes.complaint() + ", with a name counted for each of its entries");
     try {
       key.add_text(settings_, {.value = node.text, .origin = origin_, .name = name});
     } catch (const Error& error) {
       const bool may_hold_password = contains(node.text, "@") || key.traits.may_be_secret;
-      fail(node, key.name, (may_hold_password ? "" : json::quote(node.text) + ": ") + error.what());
+      fail(node, key.name, (may_hold_password ? "" : json::quote(excerpt(node.text)) + ": ") + error.what());
     }
   }
 
@@ -146,21 +158,34 @@ class ProfileReader {
   const JsonDocument& document_;
   Origin origin_;
   Settings settings_;
+  size_t name_bytes_ = 0;
 };
+
+size_t count_scalars(const JsonNode& node) {
+  size_t count = node.type == Type::array || node.type == Type::object ? 0 : 1;
+  for (const JsonNode& child : node.children) count += count_scalars(child);
+  return count;
+}
 
 }  // namespace
 
-Settings parse_profile(std::string_view bytes, const Origin& origin) {
+Settings parse_profile(std::string_view bytes, const Origin& origin, size_t* entries) {
+  kProfileBytes.require(bytes.size(), origin.label());
   const JsonDocument document(bytes, origin.label());
+  // Counted before they are checked, which takes far longer.
+  const size_t count = count_scalars(document.root());
+  kLayerEntries.require(entries != nullptr ? * entries += count : count, origin.label());
   return ProfileReader(document, origin).read();
 }
 
 std::string read_profile_file(const std::string& path) {
-  constexpr size_t kMaxSize = size_t{16} << 20;
-  auto bytes = read_file(path, kMaxSize);
-  if (!bytes) check(-1, "read the settings file", path);
-  if (bytes && bytes->size() == kMaxSize) throw Error(path + ": the file is too large to be a profile");
-  return bytes.value_or("");
+  auto bytes = read_file(path, kProfileBytes.most + 1);
+  if (!bytes) {
+    const std::string reason = errno_text();
+    throw Error("cannot read the settings file " + path + ": " + reason);
+  }
+  kProfileBytes.require(bytes->size(), path);
+  return std::move(*bytes);
 }
 
 Settings load_profile(const std::string& path) {

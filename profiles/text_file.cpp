@@ -2,6 +2,7 @@
 
 #include <iconv.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 
@@ -57,6 +58,14 @@ std::string TextFile::encode(std::string_view new_text) const {
   const auto converted = convert(bytes, "UTF-8", iconv_name_of(encoding));
   if (!converted) throw Error("the new text cannot be written as UTF-16");
   return *converted;
+}
+
+char TextFile::line_end() const {
+  return text.find('\n') == std::string::npos ? '\r' : '\n';
+}
+
+size_t TextFile::line_of(size_t offset) const {
+  return 1 + static_cast<size_t>(std::ranges::count(std::string_view(text).substr(0, offset), line_end()));
 }
 
 }  // namespace cordon

@@ -18,6 +18,10 @@ struct TextFile {
   static TextFile decode(std::string_view bytes, const std::string& name);
   /// `new_text` as the bytes of a file like this one.
   std::string encode(std::string_view new_text) const;
+  /// Counts from 1, and takes time in proportion to `offset`.
+  size_t line_of(size_t offset) const;
+  /// What ends a line: LF, or CR in a file that has no LF.
+  char line_end() const;
 };
 
 }  // namespace cordon

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <vector>
 
 #include "base/error.hpp"
+#include "profiles/input_limits.hpp"
 
 // toml++ asserts things about its input that a mistyped file makes false, such as that a key follows "[".
 // With NDEBUG they become promises to the optimizer. Without them, the parser's own checks report the error.
@@ -34,7 +36,9 @@ class TomlTreeBuilder {
  public:
   explicit TomlTreeBuilder(std::string_view text) : text_(text) {
     for (size_t at = 0; at < text.size(); ++at) {
-      if (text[at] == '\n') line_starts_.push_back(at + 1);
+      if ((static_cast<unsigned char>(text[at]) & 0xc0U) != 0x80U)
+        code_points_.push_back(static_cast<std::uint32_t>(at));
+      if (text[at] == '\n') line_starts_.push_back(code_points_.size());
     }
   }
 
@@ -67,15 +71,13 @@ class TomlTreeBuilder {
   /// toml++ counts lines and code points, both from 1.
   size_t offset_of(toml::source_position position) const {
     if (position.line == 0 || position.line > line_starts_.size()) return text_.size();
-    size_t at = line_starts_[position.line - 1];
-    for (size_t column = 1; column < position.column && at < text_.size(); ++column) {
-      ++at;
-      while (at < text_.size() && (static_cast<unsigned char>(text_[at]) & 0xc0U) == 0x80U) ++at;
-    }
-    return at;
+    const size_t index = line_starts_[position.line - 1] + std::max<size_t>(position.column, 1) - 1;
+    return index < code_points_.size() ? code_points_[index] : text_.size();
   }
 
   std::string_view text_;
+  /// The offset of each code point, and the index of the one that starts each line.
+  std::vector<std::uint32_t> code_points_;
   std::vector<size_t> line_starts_{0};
 };
 
@@ -89,24 +91,38 @@ size_t end_of_string(const std::string& text, size_t begin) {
   return std::min(quotes == 3 ? text.find_first_not_of(quote, at) : at + 1, text.size());
 }
 
-/// toml++ limits how deeply values nest, but not keys, and would overflow the stack.
-void require_shallow_keys(std::string_view text, const std::string& name) {
-  constexpr size_t kMaxKeyParts = 32;
+/// toml++ limits how deeply values nest, but not keys, and would overflow the stack. It also keeps the tables
+/// that dotted keys and [[ ]] headers make in a list, which it searches for each such key.
+void require_within_limits(std::string_view text, const std::string& name) {
+  kTomlBytes.require(text.size(), name);
   const std::string syntax = toml_punctuation(std::string(text));
   size_t parts = 1;
-  for (size_t at = 0; (at = syntax.find_first_of(".=,\n", at)) != std::string::npos; ++at) {
-    parts = syntax[at] == '.' ? parts + 1 : 1;
-    if (parts > kMaxKeyParts) {
-      throw Error(name + ":" + std::to_string(1 + std::ranges::count(text.substr(0, at), '\n')) +
-                  ": a key has more than " + std::to_string(kMaxKeyParts) + " parts");
-    }
+  size_t values = 0;
+  size_t dots = 0;
+  // The depth of the value being read, and of each bracket that is open around it.
+  size_t depth = 0;
+  std::vector<size_t> brackets{0};
+  for (size_t at = 0; at < syntax.size(); ++at) {
+    const auto require = [&](const InputLimit& limit, size_t count) {
+      if (count > limit.most)
+        limit.require(count, name + ":" + std::to_string(1 + std::ranges::count(text.substr(0, at), '\n')));
+    };
+    const char c = syntax[at];
+    if (c == '.') require(kTomlKeyParts, ++parts);
+    if (c == '.' || (c == '[' && syntax[at + 1] == '[')) require(kTomlDots, ++dots);
+    if (c == '=' || c == ',' || c == '[') require(kTomlValues, ++values);
+    if (c == '.' || c == '[' || c == '{') require(kTomlDepth, ++depth);
+    if (c == '[' || c == '{') brackets.push_back(depth);
+    if ((c == ']' || c == '}') && brackets.size() > 1) brackets.pop_back();
+    if (c == ',' || c == '\n') depth = brackets.back();
+    if (c == '=' || c == ',' || c == '\n') parts = 1;
   }
 }
 
 }  // namespace
 
 JsonNode parse_toml(std::string_view text, const std::string& name) {
-  require_shallow_keys(text, name);
+  require_within_limits(text, name);
   try {
     return TomlTreeBuilder(text).build(toml::parse(text));
   } catch (const toml::parse_error& error) {

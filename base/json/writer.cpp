@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/json/utf8.hpp"
 #include "cordon/error.hpp"
 
 namespace cordon::json {
@@ -39,12 +40,16 @@ std::string quote(std::string_view text) {
   return quoted;
 }
 
-std::string_view require_utf8(std::string_view text) {
+bool is_utf8(std::string_view text) {
   try {
-    if (!is_plain_ascii(text)) nlohmann::json(text).dump();
+    return is_plain_ascii(text) || !nlohmann::json(text).dump().empty();
   } catch (const nlohmann::json::exception&) {
-    throw Error("text that is not UTF-8 cannot be written to a JSON file");
+    return false;
   }
+}
+
+std::string_view require_utf8(std::string_view text) {
+  if (!is_utf8(text)) throw Error("text that is not UTF-8 cannot be written to a JSON file");
   return text;
 }
 

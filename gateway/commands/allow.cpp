@@ -87,7 +87,7 @@ int run_allow(const std::vector<std::string>& words) {
   const std::string path = settings_file.empty() ? folders.profile_of(operands[0])
                                                  : expand_path(settings_file, folders.working, folders.home);
   const bool is_new = type_at(path) == FileType::missing;
-  save_grants(path, grants, settings_file.empty());
+  save_grants(path, grants, settings_file.empty(), kCommandPatience);
   print_saved_grants(path, grants, as_json);
   warn_of_credentials(grants, folders);
   if (is_new) {

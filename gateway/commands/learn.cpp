@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <iostream>
 #include <map>
 #include <set>
@@ -32,27 +31,38 @@ std::string group_of(const ProfileGrant& grant, const LoggedViolation& logged) {
   return logged.advice.hidden_by_glob ? grant.value : logged.record.rule;
 }
 
-/// Replaces several paths in one folder by the folder.
-std::vector<std::string> folded(std::vector<std::string> paths, const SensitivePaths& sensitive) {
-  paths = outermost(paths);
+/// Whether a folder above `path` is among `paths`.
+bool is_under_any(std::string path, const std::set<std::string>& paths) {
+  while (path != "/") {
+    path = parent_of(path);
+    if (paths.contains(path)) return true;
+  }
+  return false;
+}
+
+/// Replaces several paths in one folder by the folder, and leaves out those that lie under another.
+std::set<std::string> folded(std::set<std::string> paths, const SensitivePaths& sensitive) {
   std::map<std::string, size_t> siblings;
-  for (const std::string& path : paths) ++siblings[parent_of(path)];
+  for (const std::string& path : paths) {
+    if (!is_under_any(path, paths)) ++siblings[parent_of(path)];
+  }
   for (const auto& [folder, count] : siblings) {
     const bool is_top_level = components_of(folder).size() < 2;
     if (count >= kSiblingsToFold && !is_top_level && !sensitive.is_never_proposed(folder))
-      paths.push_back(folder);
+      paths.insert(folder);
   }
-  return outermost(paths);
+  std::erase_if(paths, [&](const std::string& path) { return is_under_any(path, paths); });
+  return paths;
 }
 
-ProfileGrants draft_from(const WantedGrants& wanted, Settings granted, const Origin& file,
-                         const Folders& folders) {
+ProfileGrants draft_from(const WantedGrants& wanted, const Settings& saved, const Folders& folders) {
   const SensitivePaths sensitive(folders);
+  GrantIndex granted(saved, folders.home);
   ProfileGrants draft;
   for (const auto& [kind, groups] : wanted) {
     std::set<std::string> values;  // Sorted, so a host comes before the same host with a port.
     for (const auto& [name, members] : groups) {
-      std::vector<std::string> group(members.begin(), members.end());
+      std::set<std::string> group = members;
       if (kind != GrantKind::host)
         std::erase_if(group, [&](const std::string& path) { return sensitive.is_never_proposed(path); });
       if (kind == GrantKind::read || kind == GrantKind::write) group = folded(group, sensitive);
@@ -60,9 +70,9 @@ ProfileGrants draft_from(const WantedGrants& wanted, Settings granted, const Ori
     }
     for (const std::string& value : values) {
       const ProfileGrant grant{kind, value};
-      if (has_grant(granted, grant, folders.home)) continue;
+      if (granted.covers(grant)) continue;
       grant.require_valid("the audit log");
-      grant.add_to(granted, file);
+      granted.add(grant);
       draft.push_back(grant);
     }
   }
@@ -121,8 +131,7 @@ int run_learn(const std::vector<std::string>& words) {
   if (ran_with_settings && settings_file.empty())
     std::cerr << "[cordon] the server ran with --settings, which leaves its profile out; give `learn` the "
                  "same option\n";
-  const Origin file{Origin::Layer::file, path};
-  const ProfileGrants draft = draft_from(wanted, parse_profile(before, file), file, folders);
+  const ProfileGrants draft = draft_from(wanted, parse_profile(before, {Origin::Layer::file, path}), folders);
   const bool has_additions = !draft.empty();
   const std::string additions = with_grants(kEmptyProfile, path, draft);
   if (!as_json) {
@@ -132,7 +141,7 @@ int run_learn(const std::vector<std::string>& words) {
     for (const std::string& line : left_out) std::cerr << "Not proposed: " << line << "\n";
   }
   const bool saves = has_additions && (yes || (!as_json && user_agrees(path)));
-  if (saves) save_grants(path, draft, settings_file.empty());
+  if (saves) save_grants(path, draft, settings_file.empty(), kCommandPatience);
   if (as_json) {
     std::cout << json::object({{"profile", json::Value::raw(std::string(trim(additions)))},
                                {"leftOut", left_out},

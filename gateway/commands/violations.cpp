@@ -49,15 +49,15 @@ void print_grouped(AuditReader& reader, const Folders& folders, bool as_json, bo
   });
   std::vector<json::Value> objects;
   std::string server;
-  Settings saved;
-  const auto is_saved = [&](const ProfileGrant& grant) { return has_grant(saved, grant, folders.home); };
+  GrantIndex saved({}, folders.home);
+  const auto is_saved = [&](const ProfileGrant& grant) { return saved.covers(grant); };
   for (const auto& [key, logged] : groups) {
     objects.push_back(json::Value::raw(logged.record.to_json()));
     if (as_json && one_per_line) std::cout << objects.back().text() << "\n";
     if (as_json) continue;
     if (std::exchange(server, logged.record.server) != logged.record.server) {
       std::cout << server << "\n";
-      saved = saved_profile(folders, server);
+      saved = GrantIndex(saved_profile(folders, server), folders.home);
     }
     const ProfileGrants& grants = logged.advice.grants;
     print_record(logged.record, !grants.empty() && !logged.advice.ran_with_settings &&

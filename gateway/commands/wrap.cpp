@@ -46,12 +46,13 @@ int change_configs(const std::string& verb, const std::string& purpose, EntryCha
   }
 
   // All are read before any is written, so that an error in one leaves them all as they were.
-  const WrapContext context{.folders = folders, .program = own_path(environment, folders)};
+  const WrapContext context{
+      .folders = folders, .program = own_path(environment, folders), .is_dry_run = summary.is_dry_run};
   for (const std::string& path : paths) summary.configs.push_back(ConfigChange::plan(path, changer, context));
   std::string saved;
-  for (const ConfigChange& config : summary.configs) {
+  for (ConfigChange& config : summary.configs) {
     try {
-      if (!summary.is_dry_run) config.save();
+      if (!summary.is_dry_run) config.save(changer, context);
     } catch (const Error& error) {
       throw Error(error.what() + saved);
     }

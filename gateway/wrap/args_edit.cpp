@@ -103,9 +103,11 @@ TextEdit prepend_args(const ConfigDocument& document, const ServerEntry& entry,
   if (entry.args->children.empty()) return {inside, inside, on_one_line};
 
   const size_t first = entry.args->children.front().begin;
-  const size_t first_line = after_last_of(text, kLineEnd, first);
+  const size_t first_line = text.find_last_not_of(kBlank, first - 1) + 1;
+  constexpr size_t kMaxIndent = 256;  // Each new line repeats it.
+  if (kLineEnd.find(text[first_line - 1]) == npos || first - first_line > kMaxIndent)
+    return {first, first, on_one_line + comma};
   const std::string indent = between(text, first_line, first);
-  if (!has_only(indent, kBlank)) return {first, first, on_one_line + comma};
   // Insert above the comments of the first element, unless a block comment starts on the line of the "[".
   const size_t top_line = next_line(text, inside);
   const size_t at = contains(between(text, inside, top_line), "/*") ? first_line : top_line;

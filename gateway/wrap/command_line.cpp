@@ -36,8 +36,9 @@ void split_first_word(std::deque<std::string>& words) {
 /// How many words the option takes up, or 0 if Cordon has no such option.
 size_t width_of_option(std::string_view word) {
   if (word.starts_with("--") && contains(word, "=")) return 1;
-  RunOptions run;
-  for (const Option& option : run.options()) {
+  static RunOptions run;
+  static const auto options = run.options();
+  for (const Option& option : options) {
     if (std::ranges::count(split(option.names, ","), word) != 0) return option.value_name.empty() ? 1 : 2;
   }
   return 0;

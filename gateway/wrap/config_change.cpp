@@ -3,12 +3,15 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <set>
+#include <iterator>
+#include <optional>
+#include <utility>
 
 #include "base/atomic_file.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "gateway/wrap/diff.hpp"
+#include "profiles/input_limits.hpp"
 
 namespace cordon {
 namespace {
@@ -17,9 +20,10 @@ std::string read_config(const std::string& path) {
   struct stat status {};
   check(stat(path.c_str(), &status), "read", path);
   if (!S_ISREG(status.st_mode)) throw Error(path + " is not a file; name a client's config");
-  const auto bytes = read_file(path);
+  kConfigBytes.require(static_cast<size_t>(status.st_size), path);
+  auto bytes = read_file(path, kConfigBytes.most + 1);
   if (!bytes) throw Error("cannot read " + path + ": " + errno_text());
-  return *bytes;
+  return std::move(*bytes);
 }
 
 /// Parses the edited text again, so that a layout that the edits mishandle cannot break a working config.
@@ -36,39 +40,64 @@ void require_planned_result(const ConfigChange& config) {
   throw Error(config.path + ": Cordon cannot edit this layout safely, and has changed nothing");
 }
 
-}  // namespace
-
-ConfigChange ConfigChange::plan(const std::string& path, EntryChanger& changer, const WrapContext& context) {
+ConfigChange plan_for(std::string bytes, const std::string& path, EntryChanger& changer,
+                      const WrapContext& context) {
   ConfigChange config;
   config.path = path;
-  config.new_bytes = config.old_bytes = read_config(path);
+  config.old_bytes = std::move(bytes);
   const ConfigDocument document = ConfigDocument::parse(config.old_bytes, path);
+  const std::vector<ServerEntry> entries = find_servers(document);
+  std::vector<size_t> starts;
+  std::ranges::transform(entries, std::back_inserter(starts),
+                         [](const ServerEntry& entry) { return entry.node->key_begin; });
+  const std::vector<size_t> lines = document.lines_at(starts);
+
+  const std::string result_name = path + " with the changes";
+  size_t new_size = config.old_bytes.size();
+  size_t words = 0;
   std::vector<TextEdit> edits;
-  std::set<const JsonNode*> shown;
-  for (const ServerEntry& entry : find_servers(document)) {
-    const EntryChange change = entry.why_not_local.empty()
-                                   ? changer(document, entry, context)
-                                   : EntryChange::none(EntryChange::Status::skipped, entry.why_not_local);
+  std::vector<const JsonNode*> shown;
+  for (const ServerEntry& entry : entries) {
+    EntryChange change = entry.why_not_local.empty()
+                             ? changer(document, entry, context)
+                             : EntryChange::none(EntryChange::Status::skipped, entry.why_not_local);
+    for (const TextEdit& edit : change.edits)
+      new_size = new_size + edit.text.size() - (edit.end - edit.begin);
+    kConfigBytes.require(new_size, result_name);
+    (document.is_toml ? kTomlValues : kJsonValues).require(words += change.command_line.size(), result_name);
+    edits.insert(edits.end(), change.edits.begin(), change.edits.end());
+    shown.push_back(entry.node->find("type"));
+    if (!change.edits.empty()) shown.insert(shown.end(), {entry.command, entry.args});
     config.servers.push_back({.name = entry.name(),
                               .project = entry.project,
-                              .line = document.line_of(entry.node->key_begin),
-                              .change = change});
-    edits.insert(edits.end(), change.edits.begin(), change.edits.end());
-    shown.insert(entry.node->find("type"));
-    if (!change.edits.empty()) shown.insert({entry.command, entry.args});
+                              .line = lines[config.servers.size()],
+                              .change = std::move(change)});
   }
+  config.new_bytes =
+      edits.empty() ? config.old_bytes : document.file.encode(apply_edits(document.text(), edits));
   if (edits.empty()) return config;
-  config.new_bytes = document.file.encode(apply_edits(document.text(), edits));
   require_planned_result(config);
-  config.diff = unified_diff(document, edits, shown);
+  std::erase(shown, nullptr);
+  if (context.is_dry_run) config.diff = unified_diff(document, edits, shown);
   return config;
 }
 
-void ConfigChange::save() const {
-  if (!changes_file()) return;
-  // A running client writes to its config at any time.
-  if (read_config(path) != old_bytes) throw Error(path + " has changed since it was read; try again");
-  write_file_atomically(path, new_bytes);
+}  // namespace
+
+ConfigChange ConfigChange::plan(const std::string& path, EntryChanger& changer, const WrapContext& context) {
+  return plan_for(read_config(path), path, changer, context);
+}
+
+void ConfigChange::save(EntryChanger& changer, const WrapContext& context) {
+  // A copy, because planning again replaces this object.
+  update_file(std::string(path), kConfigBytes.most, kCommandPatience,
+              [&](const std::optional<std::string>& bytes) {
+                if (bytes == old_bytes) return new_bytes;
+                // A client that writes in place empties the file first.
+                if (!bytes || bytes->empty()) throw Error(path + " has changed since it was read; try again");
+                *this = plan_for(*bytes, path, changer, context);
+                return new_bytes;
+              });
 }
 
 }  // namespace cordon

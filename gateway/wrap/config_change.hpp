@@ -20,13 +20,14 @@ struct ConfigChange {
   std::vector<Server> servers;
   std::string old_bytes;
   std::string new_bytes;
+  /// Only for a dry run.
   std::string diff;
 
   /// Reads the file and writes nothing. Throws an Error.
   static ConfigChange plan(const std::string& path, EntryChanger& changer, const WrapContext& context);
   bool changes_file() const { return new_bytes != old_bytes; }
-  /// Throws an Error.
-  void save() const;
+  /// If the client has written the file meanwhile, it plans again from what is there now. Throws an Error.
+  void save(EntryChanger& changer, const WrapContext& context);
 };
 
 }  // namespace cordon

@@ -13,13 +13,12 @@ struct ConfigDocument {
   std::string path;
   TextFile file;
   bool is_toml = false;
+  /// Of JSON, only the servers and the objects that lead to them.
   JsonNode root;
   /// The text with its comments turned into spaces. In TOML, strings are filled with quotes as well.
   std::string code;
-  /// The offset at which each line starts.
-  std::vector<size_t> line_starts{0};
 
-  /// An empty file has an empty root. Throws an Error that gives the path and the line.
+  /// A file without a value has an empty root. Throws an Error that gives the path and the line.
   static ConfigDocument parse(std::string_view bytes, const std::string& path);
 
   const std::string& text() const { return file.text; }
@@ -27,7 +26,10 @@ struct ConfigDocument {
   std::string spelling_of(const JsonNode& node) const {
     return text().substr(node.begin, node.end - node.begin);
   }
-  size_t line_of(size_t offset) const;
+  /// The line of each offset, in one pass over the text.
+  std::vector<size_t> lines_at(const std::vector<size_t>& offsets) const;
+  /// "path:line".
+  std::string where(size_t offset) const;
   /// Throws an Error that gives the path, the line of `node` and `reason`.
   [[noreturn]] void reject(const JsonNode& node, const std::string& reason) const;
 };

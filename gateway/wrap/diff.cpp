@@ -1,12 +1,16 @@
 #include "gateway/wrap/diff.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <span>
+#include <utility>
+
+#include "base/text.hpp"
 
 namespace cordon {
 namespace {
 
-using Lines = std::span<const std::string>;
+using Lines = std::span<const std::string_view>;
 
 /// Whole lines of the old text, and the edits in them.
 struct Region {
@@ -16,42 +20,102 @@ struct Region {
 };
 
 std::vector<Region> regions_of(const std::string& text, std::vector<TextEdit> edits) {
-  std::ranges::sort(edits, {}, &TextEdit::begin);
+  std::ranges::sort(edits, {}, [](const TextEdit& edit) { return std::pair(edit.begin, edit.end); });
   std::vector<Region> regions;
   for (const TextEdit& edit : edits) {
-    const size_t begin = edit.begin == 0 ? 0 : text.rfind('\n', edit.begin - 1) + 1;
-    if (regions.empty() || begin > regions.back().end)
-      regions.push_back({.begin = begin, .end = begin, .edits = {}});
+    // The ends of a line are looked for once, however many edits it has.
+    if (regions.empty() || edit.begin >= regions.back().end) {
+      const size_t begin = edit.begin == 0 ? 0 : text.rfind('\n', edit.begin - 1) + 1;
+      if (regions.empty() || begin > regions.back().end)
+        regions.push_back({.begin = begin, .end = begin, .edits = {}});
+    }
     Region& region = regions.back();
-    region.end = std::min(text.find('\n', edit.end), text.size() - 1) + 1;
-    region.edits.push_back({edit.begin - region.begin, edit.end - region.begin, edit.text});
+    if (edit.end >= region.end) region.end = std::min(text.find('\n', edit.end), text.size() - 1) + 1;
+    region.edits.push_back(edit);
   }
   return regions;
 }
 
-void find_values_to_redact(const JsonNode& node, const std::set<const JsonNode*>& shown,
-                           std::vector<const JsonNode*>& to_redact) {
-  if (shown.contains(&node)) return;
-  if (node.type == JsonNode::Type::string || node.type == JsonNode::Type::number) to_redact.push_back(&node);
-  for (const JsonNode& child : node.children) find_values_to_redact(child, shown, to_redact);
-}
+struct TextRange {
+  size_t begin = 0;
+  size_t end = 0;
+};
 
-std::vector<TextEdit> redactions_in(const Region& region, std::string_view text,
-                                    const std::vector<const JsonNode*>& to_redact) {
-  std::vector<TextEdit> redactions;
-  for (const JsonNode* value : to_redact) {
-    const size_t begin = std::max(value->begin, region.begin);
-    const size_t end = std::min(value->end, region.end);
-    if (begin >= end) continue;
-    const auto line_ends = static_cast<size_t>(std::ranges::count(text.substr(begin, end - begin), '\n'));
-    redactions.push_back(
-        {begin - region.begin, end - region.begin, "\"***\"" + std::string(line_ends, '\n')});
+/// Copies parts of a document with its strings and numbers masked, but for those in the shown values.
+class Redactor {
+ public:
+  Redactor(const ConfigDocument& document, const std::vector<const JsonNode*>& shown) : document_(document) {
+    for (const JsonNode* node : shown) shown_.push_back({node->begin, node->end});
+    std::ranges::sort(shown_, {}, &TextRange::begin);
+    if (document.is_toml) collect_values(document.root);
+    std::ranges::sort(toml_values_, {}, &TextRange::begin);
   }
-  return redactions;
-}
 
-std::vector<std::string> lines_of(std::string_view text) {
-  std::vector<std::string> lines;
+  /// The text of `region` with `edits`, which are in order and touch only shown values.
+  std::string text_of(const Region& region, std::span<const TextEdit> edits) const {
+    const std::string_view text = document_.text();
+    std::string result;
+    size_t copied = region.begin;
+    const auto replace = [&](size_t begin, size_t end, std::string_view replacement) {
+      result.append(text.substr(copied, begin - copied)).append(replacement);
+      copied = end;
+    };
+    const auto apply_edits_before = [&](size_t offset) {
+      for (; !edits.empty() && edits.front().begin <= offset; edits = edits.subspan(1))
+        replace(edits.front().begin, edits.front().end, edits.front().text);
+    };
+    for (TextRange value = next_value(region.begin); value.begin < region.end;
+         value = next_value(value.end)) {
+      if (is_shown(value)) continue;
+      const size_t begin = std::max(value.begin, region.begin);
+      const size_t end = std::min(value.end, region.end);
+      apply_edits_before(begin);
+      replace(begin, end, "\"***\"");
+      result.append(static_cast<size_t>(std::ranges::count(text.substr(begin, end - begin), '\n')), '\n');
+    }
+    apply_edits_before(region.end);
+    replace(region.end, region.end, {});
+    return result;
+  }
+
+ private:
+  void collect_values(const JsonNode& node) {
+    if (node.type == JsonNode::Type::string || node.type == JsonNode::Type::number)
+      toml_values_.push_back({node.begin, node.end});
+    for (const JsonNode& child : node.children) collect_values(child);
+  }
+
+  bool is_shown(TextRange value) const {
+    const auto after = std::ranges::upper_bound(shown_, value.begin, {}, &TextRange::begin);
+    return after != shown_.begin() && value.end <= std::prev(after)->end;
+  }
+
+  /// The first string or number that ends after `from`, which is the start of a line or the end of a value.
+  TextRange next_value(size_t from) const {
+    if (document_.is_toml) {
+      const auto found = std::ranges::upper_bound(toml_values_, from, {}, &TextRange::end);
+      return found == toml_values_.end() ? TextRange{npos, npos} : *found;
+    }
+    // The tree of a JSON file has only its servers, so this reads the text, which is known to be valid.
+    const std::string& code = document_.code;
+    while ((from = code.find_first_of("\"-0123456789", from)) != npos) {
+      if (code[from] != '"') return {from, code.find_first_not_of("0123456789+-.eE", from)};
+      size_t end = from + 1;
+      while (code[end] != '"') end += code[end] == '\\' ? 2 : 1;
+      const bool is_key = code[code.find_first_not_of(" \t\r\n", ++end)] == ':';
+      if (!is_key) return {from, end};
+      from = end;
+    }
+    return {npos, npos};
+  }
+
+  const ConfigDocument& document_;
+  std::vector<TextRange> shown_;
+  std::vector<TextRange> toml_values_;
+};
+
+std::vector<std::string_view> lines_of(std::string_view text) {
+  std::vector<std::string_view> lines;
   while (!text.empty()) {
     lines.emplace_back(text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1));
     text.remove_prefix(lines.back().size());
@@ -66,8 +130,8 @@ std::string range_of(size_t first, Lines lines) {
 
 std::string with_sign(char sign, Lines lines) {
   std::string text;
-  for (const std::string& line : lines)
-    text += sign + line + (line.ends_with('\n') ? "" : "\n\\ No newline at end of file\n");
+  for (const std::string_view line : lines)
+    text.append(1, sign).append(line).append(line.ends_with('\n') ? "" : "\n\\ No newline at end of file\n");
   return text;
 }
 
@@ -87,20 +151,21 @@ std::string hunk(size_t old_line, Lines before, size_t new_line, Lines after) {
 }  // namespace
 
 std::string unified_diff(const ConfigDocument& document, std::vector<TextEdit> edits,
-                         const std::set<const JsonNode*>& shown) {
-  const std::string& text = document.text();
+                         const std::vector<const JsonNode*>& shown) {
+  const Redactor redactor(document, shown);
+  const std::vector<Region> regions = regions_of(document.text(), std::move(edits));
+  std::vector<size_t> starts;
+  std::ranges::transform(regions, std::back_inserter(starts), &Region::begin);
+  const std::vector<size_t> first_lines = document.lines_at(starts);
   std::string diff = "--- " + document.path + "\n+++ " + document.path + "\n";
-  std::vector<const JsonNode*> to_redact;
-  find_values_to_redact(document.root, shown, to_redact);
   size_t added = 0;
   size_t removed = 0;
-  for (Region& region : regions_of(text, std::move(edits))) {
-    const std::vector<TextEdit> redactions = redactions_in(region, text, to_redact);
-    region.edits.insert(region.edits.end(), redactions.begin(), redactions.end());
-    const std::string_view part = std::string_view(text).substr(region.begin, region.end - region.begin);
-    const std::vector<std::string> before = lines_of(apply_edits(part, redactions));
-    const std::vector<std::string> after = lines_of(apply_edits(part, region.edits));
-    const size_t line = document.line_of(region.begin);
+  for (size_t i = 0; i < regions.size(); ++i) {
+    const std::string old_text = redactor.text_of(regions[i], {});
+    const std::string new_text = redactor.text_of(regions[i], regions[i].edits);
+    const std::vector<std::string_view> before = lines_of(old_text);
+    const std::vector<std::string_view> after = lines_of(new_text);
+    const size_t line = first_lines[i];
     diff += hunk(line, before, line + added - removed, after);
     added += after.size();
     removed += before.size();

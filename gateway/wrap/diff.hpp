@@ -1,6 +1,5 @@
 #pragma once
 
-#include <set>
 #include <string>
 #include <vector>
 
@@ -13,6 +12,6 @@ namespace cordon {
 /// it redacts each value that is neither in `shown` nor inside one that is. The edits must touch only
 /// shown values.
 std::string unified_diff(const ConfigDocument& document, std::vector<TextEdit> edits,
-                         const std::set<const JsonNode*>& shown);
+                         const std::vector<const JsonNode*>& shown);
 
 }  // namespace cordon

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cctype>
+#include <set>
 
 #include "base/error.hpp"
+#include "base/json/utf8.hpp"
 #include "base/json/writer.hpp"
 #include "base/path.hpp"
 #include "base/search_path.hpp"
@@ -30,7 +32,7 @@ bool runs_cordon(const std::vector<std::string>& words, const WrapContext& conte
 std::string server_name_for(const std::string& entry_name) {
   try {
     require_server_name(entry_name);
-    if (!contains(entry_name, "$")) return entry_name;
+    if (!contains(entry_name, "$") && json::is_utf8(entry_name)) return entry_name;
   } catch (const Error&) {
     // Escaped below.
   }
@@ -65,10 +67,10 @@ EntryChange review_wrapped(const std::vector<std::string>& words, const EntryVar
   EntryChange change = EntryChange::none(Status::unchanged, "Cordon is in front of it already");
   if (words[0].starts_with('/') && !contains(words[0], "$") && !is_executable_file(words[0]))
     change.notes.push_back(json::quote(words[0]) + " is not there; unwrap and wrap again to renew the path");
+  const std::set<std::string_view> present(words.begin(), words.end());
   std::vector<std::string> missing;
   for (const std::string& name : variables.names) {
-    if (std::ranges::count(words, name) + std::ranges::count(words, "--env=" + name) == 0)
-      missing.push_back(name);
+    if (!present.contains(name) && !present.contains("--env=" + name)) missing.push_back(name);
   }
   if (!missing.empty())
     change.notes.push_back("no --env for " + join(missing, ", ") + "; what looks like a secret is withheld");
@@ -78,10 +80,11 @@ EntryChange review_wrapped(const std::vector<std::string>& words, const EntryVar
 /// The options that a later `wrap` would not write again.
 std::vector<std::string> options_added_by_user(const std::vector<CordonOption>& options,
                                                const ServerEntry& entry, const EntryVariables& variables) {
-  const auto usual = options_for(server_name_for(entry.name()), variables.names, false);
+  auto usual = options_for(server_name_for(entry.name()), variables.names, false);
+  std::ranges::sort(usual);
   std::vector<std::string> added;
   for (const CordonOption& option : options) {
-    if (std::ranges::count(usual, option) == 0) added.push_back(join(option, " "));
+    if (!std::ranges::binary_search(usual, option)) added.push_back(join(option, " "));
   }
   return added;
 }

@@ -31,6 +31,7 @@ struct WrapContext {
   Folders folders;
   /// Cordon's absolute path.
   std::string program;
+  bool is_dry_run = false;
 };
 
 /// Plans the change of an entry that starts a local process. Writes no file.

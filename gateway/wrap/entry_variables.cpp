@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <cctype>
 #include <optional>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/json/utf8.hpp"
 #include "base/json/writer.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "profiles/clients.hpp"
+#include "profiles/input_limits.hpp"
 
 namespace cordon {
 namespace {
@@ -73,22 +76,23 @@ std::optional<std::string> locate_env_file(std::string written, const std::strin
 /// Throws an Error.
 std::vector<std::string> read_env_file(const std::string& written, const std::string& config_path,
                                        const Folders& folders) {
-  constexpr size_t kMaxBytes = size_t{1} << 20U;
   const auto path = locate_env_file(written, config_path, folders);
   if (!path) throw Error("only the client knows where it is");
-  const auto bytes = read_file(*path, kMaxBytes);
+  const auto bytes = read_file(*path, kEnvFileBytes.most + 1);
   if (!bytes) throw Error(errno_text());
+  if (bytes->size() > kEnvFileBytes.most) throw Error(kEnvFileBytes.complaint());
   return names_in_env_file(TextFile::decode(*bytes, *path).text);
 }
 
-void add_variable(EntryVariables& variables, const std::string& name) {
+void add_variable(EntryVariables& variables, std::set<std::string>& seen, const std::string& name) {
   // `--env` takes a glob, and clients expand "$" in arguments.
-  if (name.empty() || name.find_first_of("*?[\\=$") != npos || name.find('\0') != npos) {
+  if (name.empty() || name.find_first_of("*?[\\=$") != npos || name.find('\0') != npos ||
+      !json::is_utf8(name)) {
     variables.notes.push_back("--env cannot name the variable " +
                               json::quote(name.substr(0, name.find('='))));
     return;
   }
-  if (std::ranges::count(variables.names, name) != 0) return;
+  if (!seen.insert(name).second) return;
   variables.names.push_back(name);
   if (name == "HOME" || name == "XDG_CONFIG_HOME" || name == "LD_PRELOAD" || name == "LD_LIBRARY_PATH")
     variables.notes.push_back(name + " applies to Cordon too; move it to env.set in the server's profile");
@@ -99,10 +103,11 @@ void add_variable(EntryVariables& variables, const std::string& name) {
 EntryVariables variables_of(const ServerEntry& entry, const std::string& config_path,
                             const Folders& folders) {
   EntryVariables variables;
+  std::set<std::string> seen;
   if (const JsonNode* env = entry.node->find("env")) {
     for (const JsonNode& variable : env->children) {
       if (variable.type != JsonNode::Type::null)
-        add_variable(variables, variable.key);  // In VS Code, null unsets.
+        add_variable(variables, seen, variable.key);  // In VS Code, null unsets.
     }
   }
   for (const std::string_view key : of_all_clients(&Client::variable_list_keys)) {
@@ -110,7 +115,7 @@ EntryVariables variables_of(const ServerEntry& entry, const std::string& config_
     if (forwarded == nullptr) continue;
     for (const JsonNode& variable : forwarded->children) {
       const JsonNode* name = variable.find("name");
-      add_variable(variables, (name != nullptr ? *name : variable).text);
+      add_variable(variables, seen, (name != nullptr ? *name : variable).text);
     }
   }
   for (const std::string_view key : of_all_clients(&Client::env_file_keys)) {
@@ -118,7 +123,7 @@ EntryVariables variables_of(const ServerEntry& entry, const std::string& config_
     if (file == nullptr || file->text.empty()) continue;
     try {
       for (const std::string& name : read_env_file(file->text, config_path, folders))
-        add_variable(variables, name);
+        add_variable(variables, seen, name);
     } catch (const Error& error) {
       variables.notes.push_back("cannot read the " + std::string(key) + " " + json::quote(file->text) + ": " +
                                 error.what() + "; each secret in it needs --env NAME");

@@ -5,6 +5,7 @@
 #include "base/json/writer.hpp"
 #include "base/text.hpp"
 #include "profiles/clients.hpp"
+#include "profiles/input_limits.hpp"
 
 namespace cordon {
 namespace {
@@ -57,6 +58,10 @@ void collect(const ConfigDocument& document, const JsonNode& node, std::string_v
   if (keys.empty()) {
     if (node.type != Type::object && node.type != Type::null)
       document.reject(node, node.key + " must map each server's name to its entry");
+    if (node.children.empty()) return;
+    if (project.size() > kProjectBytes.most) document.reject(node, kProjectBytes.complaint());
+    if (entries.size() + node.children.size() > kConfigServers.most)
+      document.reject(node, kConfigServers.complaint());
     for (const JsonNode& child : node.children) entries.push_back(read_entry(document, child, project));
     return;
   }

@@ -58,7 +58,8 @@ class MemoryFile {
 };
 
 ConfigChange changed(std::string_view bytes, EntryChanger& changer) {
-  return ConfigChange::plan(MemoryFile(bytes).path(), changer, {{}, "/opt/bin/cordon"});
+  return ConfigChange::plan(MemoryFile(bytes).path(), changer,
+                            {.folders = {}, .program = "/opt/bin/cordon", .is_dry_run = true});
 }
 
 Pairs pairs_of(const ConfigEntries& entries) {

@@ -145,16 +145,37 @@ bool is_subsequence(std::string_view part, std::string_view whole) {
   return part.empty();
 }
 
+/// Whether the tree is built or not, a client's config may be any JSON.
+void check_lenient_json(std::string_view input) {
+  const auto is_accepted = [&](bool builds_tree) {
+    std::string text(input);
+    try {
+      parse_json(
+          text,
+          {.is_lenient = true, .is_wanted = [&](auto path) { return builds_tree && path.size() < 100; }},
+          [](size_t) { return "p"; });
+    } catch (const Error&) {
+      return false;
+    }
+    return true;
+  };
+  const bool accepted = is_accepted(true);
+  require(accepted == is_accepted(false), "what is left out of the tree is checked all the same");
+  require(accepted || mcp::scan_json(input, {}) != mcp::JsonCheck::valid, "a client's JSON is accepted");
+}
+
 void check_grant(const JsonDocument& document, Json tree) {
   constexpr std::string_view kKey = "filesystem.allowWrite";
-  const std::string bytes = with_list_entry(document, kKey, "/new");
+  const std::string bytes = with_list_entries(document, kKey, {"/new", "/next", "/new"});
   const JsonDocument edited(bytes, "p");
   Json& list = tree["filesystem"]["allowWrite"];
-  if (std::find(list.begin(), list.end(), "/new") == list.end()) list.push_back("/new");
+  for (const char* value : {"/new", "/next"}) {
+    if (std::find(list.begin(), list.end(), value) == list.end()) list.push_back(value);
+  }
   require(checked_tree(edited, edited.root()) == tree, "a grant adds its entry and no more", bytes);
   require(is_subsequence(document.text(), edited.text()), "a grant keeps comments and layout", bytes);
   require(edited.file().encoding == document.file().encoding, "a grant keeps the encoding");
-  require(with_list_entry(edited, kKey, "/new") == bytes, "a second grant changes nothing", bytes);
+  require(with_list_entries(edited, kKey, {"/new"}) == bytes, "a second grant changes nothing", bytes);
 }
 
 }  // namespace
@@ -173,6 +194,7 @@ void check_framing(std::string_view input) {
 }
 
 void check_profile(std::string_view input) {
+  check_lenient_json(input);
   std::optional<JsonDocument> document;
   Json tree;
   try {
@@ -185,7 +207,7 @@ void check_profile(std::string_view input) {
   } catch (const Error& error) {
     const std::string_view reason = error.what();
     require(reason.starts_with("p:"), "an error names the file", reason);
-    require(document || contains(reason, "duplicate key") || contains(reason, "too deeply") ||
+    require(document || contains(reason, "duplicate key") || contains(reason, "over the limit") ||
                 tree_of(input).is_discarded(),
             "valid JSON is accepted", reason);
     return;

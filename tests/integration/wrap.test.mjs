@@ -138,6 +138,39 @@ test('encoding, mode and links are kept, and no other file appears', async (t) =
   assert.deepEqual(fs.readdirSync(world.home), ['project']);
 });
 
+test('whatever JSON a client reads is wrapped, and the rest of the file keeps its bytes', async (t) => {
+  const world = new World(t);
+  const servers = '"mcpServers": {"a": {"command": "x", "args": ["y"]}}';
+  const wrapped = `"mcpServers": {"a": {"command": "${cordon}", "args": ["--mcp", "--name", "a", "--", "x", "y"]}}`;
+  const bytes = (member, list) => Buffer.from(`{${member}, ${list}}`, 'latin1');
+  for (const member of [
+    String.raw`"history": ["\ud83d", "\udc00\ud83d\u0041", "a\u0000b"], "\ud83d": 1`, '"text": "\xff\xc3 \xed\xa0\x80"',
+    '"numbers": [1e999, -1E+999, 123456789012345678901234567890]', `"deep": ${'[{"a":'.repeat(50_000)}0${'}]'.repeat(50_000)}`,
+    '"tip": 1, "tip": {"a": 1, "a": 2}, "projects": {"/p": {"x": 1, "x": 2}, "/p": {}}', '"mcpServers": {"shadowed": {"command": 1}}',
+  ]) {
+    assert.deepEqual(JSON.parse(bytes(member, servers)).mcpServers, { a: { command: 'x', args: ['y'] } });
+    assert.ok((await roundTrip(world, 'c.json', bytes(member, servers))).equals(bytes(member, wrapped)), member.slice(0, 40));
+  }
+  assert.ok(String(await roundTrip(world, 'vscode.json', `\u00a0{\f${servers}\u3000,\u2028}`)).includes(wrapped));
+  for (const text of ['// nothing yet', '/* a */\n// b\n']) assert.match(ok(await world.cordon(['wrap', world.write('none.json', text)])), /no MCP servers/);
+
+  const odd = String.raw`{"mcpServers": {"a": {"command": "old"}, "a": {"command": "old", "command": "new", "args": ["\ud83d", 1e999]},
+    "b\ud83d": {"command": "\udc00", "env": {"\ud83d": "", "K": "\ud83d"}}}}`;
+  assert.deepEqual(Object.values(JSON.parse(await roundTrip(world, 'c.json', odd)).mcpServers).map(({ command, args }) => [command, ...args]), [
+    [cordon, '--mcp', '--name', 'a', '--', 'new', '\ud83d', Infinity],
+    [cordon, '--mcp', '--name', 'b_ed_a0_bd', '--env', 'K', '--', '\udc00'],
+  ]);
+});
+
+test('the diff of a file on one line masks every value outside the commands', async (t) => {
+  const world = new World(t);
+  const line = (secret, number, entry) => `{"k\\":" :${secret},"deep":[[[[[[[{"n":${number}}]]]]]]],"k\\":":true,"mcpServers":{"a":{"env":{},${entry}}},"z":[${secret}]}\n`;
+  world.write('c.json', line('"hunter2\\\\"', '-1.5e3', '"command":"x"'));
+  const [, , , before, after] = (await report(world, 'wrap', '--dry-run', 'c.json')).files[0].diff.split(/(?<=\n)/);
+  assert.equal(before, `-${line('"***"', '"***"', '"command":"x"')}`);
+  assert.equal(after, `+${line('"***"', '"***"', `"command":"${cordon}","args":["--mcp","--name","a","--","x"]`)}`);
+});
+
 test('remote, container and hand-wrapped entries are left alone, with the reason', async (t) => {
   const world = new World(t);
   const cases = [

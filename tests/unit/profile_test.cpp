@@ -201,7 +201,7 @@ TEST(ProfileEdit, AddsAnEntryInTheStyleOfTheFile) {
       {utf16(u"\ufeff{\"env\":{\"allow\":[]}}", true), utf16(u"\ufeff{\"env\":{\"allow\":[\"B\"]}}", true)},
   };
   for (const auto& [before, after] : cases)
-    EXPECT_EQ(with_list_entry(JsonDocument(before, "p.json"), "env.allow", "B"), after);
+    EXPECT_EQ(with_list_entries(JsonDocument(before, "p.json"), "env.allow", {"B"}), after);
 }
 
 }  // namespace

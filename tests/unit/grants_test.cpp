@@ -1,0 +1,50 @@
+#include "profiles/grants.hpp"
+
+#include <gtest/gtest.h>
+
+#include "profiles/json_edit.hpp"
+#include "profiles/profile.hpp"
+
+namespace cordon {
+namespace {
+
+GrantIndex index_of(std::string_view profile) {
+  return {parse_profile(profile, {Origin::Layer::file, "p.json"}), "/home/u"};
+}
+
+TEST(GrantIndex, CoversAHostInEverySpelling) {
+  const GrantIndex index = index_of(R"({"network": {"allowedDomains":
+      ["A.test.", "b.test:0443", "*.c.test", "*:22", "[::1]:80", "[2001:db8:0::1]", "${env:HOST}"]}})");
+  for (const char* host :
+       {"a.test:1", "b.test:443", "x.y.c.test:1", "d.test:22", "localhost:80", "[2001:db8::1]:5"})
+    EXPECT_TRUE(index.covers({GrantKind::host, host})) << host;
+  for (const char* host :
+       {"x.a.test:1", "b.test:80", "c.test:1", "xc.test:1", "localhost:22", "192.0.2.1:22"})
+    EXPECT_FALSE(index.covers({GrantKind::host, host})) << host;
+}
+
+TEST(GrantIndex, CoversWritesBelowAFolderButNotReads) {
+  GrantIndex index = index_of(R"({"filesystem": {"allowWrite": ["~/a/", "b"], "allowRead": ["/r/."]}})");
+  EXPECT_TRUE(index.covers({GrantKind::write, "/home/u/a/deep/file"}));
+  EXPECT_FALSE(index.covers({GrantKind::write, "/home/u/ab"}));
+  EXPECT_FALSE(index.covers({GrantKind::write, "/b"}));
+  EXPECT_TRUE(index.covers({GrantKind::read, "/r"}));
+  EXPECT_FALSE(index.covers({GrantKind::read, "/r/file"}));
+  index.add({GrantKind::write, "/"});
+  EXPECT_TRUE(index.covers({GrantKind::write, "/b"}));
+}
+
+TEST(ProfileEdit, AddsManyEntriesAsItWouldOneByOne) {
+  const std::vector<std::string> values{"B", "A", "C", "B"};
+  for (const char* before :
+       {"{}", R"({"env": {"allow": []}})", R"({"env": {"allow": ["A"]}})",
+        "{\"env\": {\"allow\": [\r\n\t\"A\" // why\r\n]}}", "{\"env\": {\"allow\": [\n \"A\",\n]}}"}) {
+    std::string expected = before;
+    for (const std::string& value : values)
+      expected = with_list_entries(JsonDocument(expected, "p"), "env.allow", {value});
+    EXPECT_EQ(with_list_entries(JsonDocument(before, "p"), "env.allow", values), expected);
+  }
+}
+
+}  // namespace
+}  // namespace cordon
