@@ -55,6 +55,7 @@ class Splitter {
         if (separator == ')' && open_groups > 0) --open_groups;
         if (separator == '(') ++open_groups;
         if (!commands.back().empty()) commands.emplace_back();
+        if (commands.size() > 1) commands[commands.size() - 2].back().operators_after += separator;
       }
     }
     if (commands.back().empty()) commands.pop_back();

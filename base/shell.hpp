@@ -24,6 +24,8 @@ struct Word {
   Expansion expansion = Expansion::none;
   /// Has the form NAME=value, with NAME unquoted.
   bool is_assignment = false;
+  /// In a command's last word: the operators and newlines up to the next command, such as "&&" or ");".
+  std::string operators_after = {};
 
   /// The text of such a word may serve as a label, but never as a path: no grant may come from it.
   bool needs_shell() const { return expansion == Expansion::unknown; }

@@ -5,8 +5,11 @@
 #include "base/search_path.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
+#include "profiles/exposed_stores.hpp"
 #include "profiles/keys.hpp"
+#include "profiles/profile_records.hpp"
 #include "profiles/secrets.hpp"
+#include "profiles/shell_string.hpp"
 #include "profiles/variables.hpp"
 
 namespace cordon {
@@ -70,14 +73,27 @@ NetworkPolicy network_policy(const Settings::Network& rules, const Environment& 
   return network;
 }
 
-std::vector<std::string> own_files(const Folders& folders, std::vector<std::string> profiles) {
-  // A profile that came through a pipe has no path to protect.
+/// A profile that came through a pipe has no path to protect.
+std::vector<std::string> profiles_with_paths(std::vector<std::string> profiles) {
   std::erase_if(profiles, [](const std::string& path) {
     return path.starts_with("/dev/fd/") || path.starts_with("/proc/") || path == "/dev/stdin";
   });
-  profiles.insert(profiles.end(), {folders.config, folders.state, folders.cache, folders.srt_settings()});
-  if (const auto program = read_symlink("/proc/self/exe")) profiles.push_back(*program);
   return profiles;
+}
+
+/// Cordon's folders count in each of their places, because the next launch may have other variables.
+void protect_own_files(FilesystemPolicy& files, const Folders& folders, StorePlaces& places,
+                       std::vector<std::string> profiles) {
+  files.own_files = std::move(profiles);
+  for (const auto folder : {&Folders::config, &Folders::state, &Folders::cache}) {
+    for (const std::string& place : places.all_of(folder)) {
+      files.own_files.push_back(place);
+      if (folder != &Folders::config) files.other_kept_folders.push_back(place + "/servers");
+    }
+  }
+  files.own_files.push_back(folders.srt_settings());
+  if (const auto program = read_symlink("/proc/self/exe")) files.own_files.push_back(*program);
+  if (!files.allow_write.empty()) files.other_own_files = recorded_profiles(places.all_of(&Folders::state));
 }
 
 }  // namespace
@@ -93,11 +109,10 @@ Config configure(const PolicyChoice& choice, const std::vector<std::string>& wor
                  const Environment& environment) {
   Config config;
   const Folders& folders = config.folders = Folders::find(environment);
-  config.invocation = identify(words, value_of(environment, "PATH", kDefaultSearchPath), folders.working);
-  // No folder is granted on a guess. A URL stays, because its host is usually written out.
-  std::erase_if(config.invocation.arguments, [&](const std::string& word) {
-    return choice.unexpanded_words.contains(word) && !contains(word, "://");
-  });
+  config.invocation =
+      identify(words, value_of(environment, "PATH", kDefaultSearchPath), folders.working, folders.home);
+  if (!choice.shell_string.empty())
+    take_shell_arguments(choice.shell_string, folders, environment, config.invocation);
   config.server = choice.name.empty() ? config.invocation.name : choice.name;
   require_server_name(config.server);
 
@@ -107,6 +122,16 @@ Config configure(const PolicyChoice& choice, const std::vector<std::string>& wor
   Variables variables(folders, environment, config.invocation, config.server);
   const Settings& settings = config.settings = variables.expand(layers.merged);
   config.notices.assign(variables.notices.begin(), variables.notices.end());
+  config.weakenings.assign(variables.weakenings.begin(), variables.weakenings.end());
+  if (choice.settings_file.empty()) {
+    if (const auto exposure = check_srt_settings(layers, folders, environment))
+      config.weakenings.push_back(exposure->what + ". " + exposure->fix);
+  }
+  std::vector<std::string> profiles = profiles_with_paths(layers.files);
+  if (choice.is_launch) {
+    for (std::string& notice : record_profiles(folders, profiles))
+      config.notices.push_back(std::move(notice));
+  }
   for (const std::string& grant : settings.filesystem.allow_write.values()) {
     // The user wrote the grant, but the client chose the working directory that it is relative to.
     if (grant.starts_with('.') && folders.spans_home(join_path(folders.working, grant))) {
@@ -120,7 +145,7 @@ Config configure(const PolicyChoice& choice, const std::vector<std::string>& wor
   policy.working_directory = folders.working;
   policy.home = folders.home;
   policy.filesystem = filesystem_policy(settings);
-  policy.filesystem.own_files = own_files(folders, layers.files);
+  protect_own_files(policy.filesystem, folders, variables.places, std::move(profiles));
   policy.filesystem.turn_file = folders.state + "/turns";
   policy.filesystem.kept_folders.assign(variables.kept_folders.begin(), variables.kept_folders.end());
   std::erase_if(policy.filesystem.allow_write, [&](const std::string& path) {

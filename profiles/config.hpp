@@ -34,7 +34,7 @@ struct Config {
   }
 };
 
-/// Writes only to Cordon's own cache. `words` is the command, or the words of its shell string. Throws an
+/// Writes only to Cordon's own folders. `words` is the command, or the words of its shell string. Throws an
 /// Error.
 Config configure(const PolicyChoice& choice, const std::vector<std::string>& words,
                  const Environment& environment);

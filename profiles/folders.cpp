@@ -26,6 +26,11 @@ Folders Folders::find(const Environment& environment) {
     folders.home = user->pw_dir;
   }
   folders.home = normal_path(folders.home);
+  return folders.moved_by(environment);
+}
+
+Folders Folders::moved_by(const Environment& environment) const {
+  Folders folders = *this;
   // The XDG specification says to ignore a relative value.
   const auto base = [&](std::string_view variable, std::string_view usual) {
     const std::string value = value_of(environment, variable);
@@ -33,9 +38,11 @@ Folders Folders::find(const Environment& environment) {
   };
   folders.xdg_config = base("XDG_CONFIG_HOME", ".config");
   folders.xdg_data = base("XDG_DATA_HOME", ".local/share");
+  folders.xdg_state = base("XDG_STATE_HOME", ".local/state");
+  folders.xdg_cache = base("XDG_CACHE_HOME", ".cache");
   folders.config = folders.xdg_config + "/cordon";
-  folders.state = base("XDG_STATE_HOME", ".local/state") + "/cordon";
-  folders.cache = base("XDG_CACHE_HOME", ".cache") + "/cordon";
+  folders.state = folders.xdg_state + "/cordon";
+  folders.cache = folders.xdg_cache + "/cordon";
   return folders;
 }
 

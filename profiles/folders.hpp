@@ -13,12 +13,16 @@ struct Folders {
   std::string home;
   std::string xdg_config;
   std::string xdg_data;
+  std::string xdg_state;
+  std::string xdg_cache;
   /// Cordon's own folders under the XDG ones.
   std::string config;
   std::string state;
   std::string cache;
 
   static Folders find(const Environment& environment);
+  /// With the same working directory and home folder, and the XDG variables of `environment`.
+  Folders moved_by(const Environment& environment) const;
 
   std::string srt_settings() const { return home + "/.srt-settings.json"; }
   std::string profiles() const { return config + "/profiles"; }

@@ -46,8 +46,25 @@ std::string package_in(std::string_view spec, Ecosystem ecosystem) {
   return to_lower(name);
 }
 
-Invocation through_launcher(LauncherCommand command, const std::string& working_directory) {
+/// Where the launcher starts the server. Empty if that cannot be told.
+std::string directory_after(const LauncherCommand& command, const std::string& working_directory,
+                            const std::string& home) {
+  std::string directory = working_directory;
+  for (const std::string& option : command.options) {
+    const std::string name = option.substr(0, option.find('='));
+    if (name == "--directory" && name != option)
+      directory = expand_path(option.substr(name.size() + 1), working_directory, home);
+    if (ecosystem_of(command.launcher) == Ecosystem::npm &&
+        is_one_of(name, "-C --dir -w --workspace --workspaces"))
+      return {};
+  }
+  return directory;
+}
+
+Invocation through_launcher(LauncherCommand command, const std::string& working_directory,
+                            const std::string& home) {
   Invocation invocation;
+  invocation.directory = directory_after(command, working_directory, home);
   invocation.launcher = command.launcher;
   invocation.launcher_options = std::move(command.options);
   invocation.arguments = std::move(command.arguments);
@@ -70,15 +87,18 @@ std::string installed_package(const std::string& path) {
   return names.size() > count ? package_in(path_of(names, count).substr(1), Ecosystem::npm) : "";
 }
 
-Invocation without_launcher(Words command, std::string_view search_path,
-                            const std::string& working_directory) {
+Invocation without_launcher(Words command, std::string_view search_path, const std::string& working_directory,
+                            const std::string& home) {
   Invocation invocation;
+  invocation.directory = working_directory;
   invocation.script =
       trace_path(
           find_program(command[0], search_path, working_directory).value_or(join_path("/", command[0])))
           .real;
   std::string identity = invocation.script;
   size_t first_argument = 1;
+  // An interpreter's first path is the code, also where it is a folder, as in `node .`.
+  size_t after_code = 0;
   for (size_t i = 1; i < command.size() && first_argument == 1 && is_interpreter(name_of(command[0])); ++i) {
     if (is_one_of(command[i], "-c -e --eval")) break;
     if (command[i] == "-m" && i + 1 < command.size()) {
@@ -90,8 +110,12 @@ Invocation without_launcher(Words command, std::string_view search_path,
                trace.type == FileType::other) {
       identity = invocation.script = trace.real;
       first_argument = i + 1;
+    } else if (after_code == 0 && !command[i].starts_with('-') &&
+               type_at(expand_path(command[i], working_directory, home)) != FileType::missing) {
+      after_code = i + 1;
     }
   }
+  if (first_argument == 1) first_argument = std::max(first_argument, after_code);
   if (invocation.package.empty()) invocation.package = installed_package(identity);
   invocation.name = invocation.package.empty() ? hashed_name(identity) : invocation.package;
   invocation.arguments.assign(command.begin() + static_cast<std::ptrdiff_t>(first_argument), command.end());
@@ -112,7 +136,7 @@ std::string hashed_name(std::string_view identity) {
 }
 
 Invocation identify(const std::vector<std::string>& command, std::string_view search_path,
-                    const std::string& working_directory) {
+                    const std::string& working_directory, const std::string& home) {
   Words words = command;
   // `env NAME=value npx ...` is a common way to set a variable.
   if (name_of(words[0]) == "env") {
@@ -121,7 +145,7 @@ Invocation identify(const std::vector<std::string>& command, std::string_view se
     if (program != words.end() && !program->starts_with('-')) words = {program, words.end()};
   }
   if (auto launched = parse_launcher_command(words)) {
-    Invocation invocation = through_launcher(std::move(*launched), working_directory);
+    Invocation invocation = through_launcher(std::move(*launched), working_directory, home);
     invocation.launcher_program = words[0];
     for (const std::string& word : Words(command).first(command.size() - words.size())) {
       if (const size_t equals = word.find('='); equals != npos)
@@ -129,7 +153,18 @@ Invocation identify(const std::vector<std::string>& command, std::string_view se
     }
     return invocation;
   }
-  Invocation invocation = without_launcher(words, search_path, working_directory);
+  Invocation invocation = without_launcher(words, search_path, working_directory, home);
+  // The folder of `env -C FOLDER` is not the server's argument, and the relative ones start from it.
+  if (name_of(words[0]) == "env") {
+    std::vector<std::string>& arguments = invocation.arguments;
+    const auto moves = std::ranges::find_if(
+        arguments, [](const auto& word) { return word.starts_with("-C") || word.starts_with("--chdir"); });
+    if (moves != arguments.end()) {
+      invocation.directory.clear();
+      const bool has_operand = is_one_of(*moves, "-C --chdir") && moves + 1 != arguments.end();
+      arguments.erase(arguments.begin(), moves + (has_operand ? 2 : 1));
+    }
+  }
   const bool starts_container =
       std::any_of(words.begin(), words.end(), [](const auto& word) { return is_one_of(word, "run exec"); });
   if (is_one_of(name_of(words[0]), "docker podman nerdctl") && starts_container)

@@ -26,12 +26,14 @@ struct Invocation {
   std::string script;
   /// The server's own arguments.
   std::vector<std::string> arguments;
+  /// The folder that its relative arguments start from. Empty if that cannot be told.
+  std::string directory;
   /// A container engine that would run the server outside the sandbox, such as "docker".
   std::string container_engine;
 };
 
 Invocation identify(const std::vector<std::string>& command, std::string_view search_path,
-                    const std::string& working_directory);
+                    const std::string& working_directory, const std::string& home = "/");
 
 /// Throws an Error that says why, if the server would run in a container and so outside the sandbox.
 void require_no_container(const Invocation& invocation);

@@ -19,8 +19,10 @@ struct PolicyChoice {
   std::string name;
   /// From options such as `--allow-host`.
   Settings flags;
-  /// Words of a shell string whose value only the shell will know, such as `$DIR`.
-  std::set<std::string> unexpanded_words;
+  /// Empty if the command is no shell string.
+  std::string shell_string;
+  /// A launch records the profiles that it reads, and `cordon explain` does not.
+  bool is_launch = false;
 };
 
 /// Reads profiles, and those that they extend, and merges them.

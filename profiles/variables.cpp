@@ -1,5 +1,7 @@
 #include "profiles/variables.hpp"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -10,32 +12,30 @@
 #include "base/trace.hpp"
 #include "base/url.hpp"
 #include "cordon/host.hpp"
+#include "profiles/arguments.hpp"
+#include "profiles/grants.hpp"
 #include "profiles/secrets.hpp"
+#include "sandbox/policy/path_pattern.hpp"
 
 namespace cordon {
 namespace {
 
-constexpr std::string_view kIfSecret = "ifSecret:";
-const std::vector<std::string> kNames{
-    "workspace", "state",     "cache",   "launcherCache", "argFolders",  "argHosts",    "scriptFolder",
-    "home",      "xdgConfig", "xdgData", "cordonState",   "cordonCache", "npmRegistry", "pythonIndex"};
+/// Linux passes no longer value to a program.
+constexpr size_t kMaxVariableTextBytes = size_t{128} << 10;
+constexpr size_t kMaxValuesOfEntry = 10'000;
+// Of one launch. The values of the variables count, and so do the entries that they make.
+constexpr size_t kMaxValues = 200'000;
+constexpr size_t kMaxValueBytes = size_t{32} << 20;
 
-struct Reference {
-  std::string_view before;
-  std::string_view name;
-  std::string_view after;
-};
-
-std::optional<Reference> first_reference(std::string_view text) {
-  const size_t start = text.find("${");
-  if (start == npos) return std::nullopt;
-  for (size_t at = start + 1, depth = 0; at < text.size(); ++at) {
-    depth += text[at] == '{' ? 1 : 0;
-    if (text[at] == '}' && --depth == 0)
-      return Reference{text.substr(0, start), text.substr(start + 2, at - start - 2), text.substr(at + 1)};
-  }
-  throw Error("a \"${\" is not closed");
-}
+constexpr auto kMovableFolders = std::to_array<std::pair<std::string_view, std::string Folders::*>>({
+    {"xdgConfig", &Folders::xdg_config},
+    {"xdgData", &Folders::xdg_data},
+    {"xdgState", &Folders::xdg_state},
+    {"xdgCache", &Folders::xdg_cache},
+    {"cordonConfig", &Folders::config},
+    {"cordonState", &Folders::state},
+    {"cordonCache", &Folders::cache},
+});
 
 /// A variable's name, and what follows ":-" in it.
 std::pair<std::string_view, std::string_view> split_default(std::string_view name) {
@@ -77,24 +77,26 @@ std::string project_of(const std::string& script) {
   return parent_of(script);
 }
 
+/// `path` as a rule that matches nothing else. The sandbox takes a name such as `[id]` literally if it
+/// exists, and a rule without escapes can have a mount of its own, so such a name stays as it is.
+std::string as_literal_rule(const std::string& path, const Folders& folders) {
+  const size_t last_wildcard = path.find_last_of("*?[");
+  if (last_wildcard == npos) return path;
+  const FileType type =
+      type_at(expand_path(path.substr(0, path.find('/', last_wildcard)), folders.working, folders.home));
+  const bool is_literal = !contains(path, "*") && type != FileType::missing && type != FileType::symlink;
+  return is_literal ? path : literal_rule(path);
+}
+
+size_t longest_of(const Variables::Values& values) {
+  return std::ranges::max(values, {}, &std::string::size).size();
+}
+
+bool may_have_no_value(std::string_view text) {
+  return depends_on_secret(text) || contains(text, "${store") || contains(text, "${existing:");
+}
+
 }  // namespace
-
-bool depends_on_secret(std::string_view text) {
-  return contains(text, std::string("${").append(kIfSecret));
-}
-
-void require_known_variables(std::string_view text) {
-  for (auto reference = first_reference(text); reference; reference = first_reference(reference->after)) {
-    const std::string_view name = reference->name;
-    if (name.starts_with("env:") || name.starts_with("host:") || name.starts_with("folder:") ||
-        name.starts_with(kIfSecret)) {
-      require_known_variables(name);
-    } else if (!registry_variable(name) && std::find(kNames.begin(), kNames.end(), name) == kNames.end()) {
-      throw Error("unknown variable ${" + std::string(name) + "}; there are " + join(kNames, ", ") +
-                  ", env:NAME, host:NAME, folder:NAME and ifSecret:PATH");
-    }
-  }
-}
 
 std::string host_in_url(std::string_view url) {
   constexpr std::array<std::pair<std::string_view, std::uint16_t>, 12> kPorts{{{"http", 80},
@@ -134,75 +136,237 @@ Settings Variables::expand(const Settings& settings) {
   }
   // In the order written, because a registry variable inserts the launcher's settings where it is first used.
   std::ranges::sort(pending, {}, [](const auto& item) { return item.second->position; });
-  for (const auto& [key, entry] : pending) expand_entry(*key, *entry);
+  for (const auto& [key, entry] : pending) {
+    for (std::string& value : expand_entry(*key, *entry, settings)) {
+      expanded_.add(std::get<Member<std::string>>(key->member)(expanded_),
+                    {.value = std::move(value), .origin = entry->origin, .name = entry->name});
+    }
+  }
+  drop_covered_stores();
   written_ = nullptr;
   return std::exchange(expanded_, {});
 }
 
-void Variables::expand_entry(const Key& key, const Entry<std::string>& entry) {
-  Field<std::string>& field = std::get<Member<std::string>>(key.member)(expanded_);
-  if (!contains(entry.value, "${")) return expanded_.add(field, entry);
+Variables::Values Variables::expand_paths(const Settings& settings,
+                                          Settings::PathList Settings::Filesystem::*list) {
+  const Key& key = key_of(settings, settings.filesystem.*list);
+  Values paths;
+  for (const auto& entry : (settings.filesystem.*list).entries) {
+    for (std::string& path : expand_entry(key, entry, settings)) paths.push_back(std::move(path));
+  }
+  return paths;
+}
 
-  Values values = expand_text(entry.value);
-  if (key.traits.variables == KeyTraits::Variables::expanded_as_path) std::erase(values, "/dev/null");
-  const std::string as_written = std::string(key.name) + ": " + entry.value;
-  if (values.empty() && key.traits.denies && entry.origin.layer != Origin::Layer::shipped &&
-      !depends_on_secret(entry.value))
-    notices.insert(as_written + " has no value here, and denies nothing");
-  for (std::string& value : values) {
+Variables::Values Variables::expand_entry(const Key& key, const Entry<std::string>& entry,
+                                          const Settings& settings) {
+  if (!contains(entry.value, "${")) return {entry.value};
+  const bool is_file = key.traits.variables == KeyTraits::Variables::expanded_as_path;
+  const Use use{.is_path_rule = is_file || key.traits.require_valid == require_path_rule,
+                .denies = key.traits.denies,
+                .passed = &settings.env.allow};
+  const bool is_shipped = entry.origin.layer == Origin::Layer::shipped;
+  constexpr size_t kMaxShown = 200;
+  const std::string shown = key.traits.may_be_secret ? entry.name : entry.value.substr(0, kMaxShown);
+  const std::string as_written = std::string(key.name) + ": " + shown;
+  Values values;
+  try {
+    values = expand_text(entry.value, use);
+  } catch (const Error& error) {
+    throw Error(entry.origin.label() + ": " + as_written + ": " + error.what());
+  }
+  if (is_file) std::erase(values, "/dev/null");
+  if (values.empty() && use.denies && !is_shipped && !may_have_no_value(entry.value))
+    weakenings.insert(as_written + " has no value here, and denies nothing");
+  std::erase_if(values, [&](const std::string& value) {
     try {
       if (key.traits.require_valid != nullptr) key.traits.require_valid(value);
     } catch (const Error& error) {
-      throw Error(entry.origin.label() + ": " + as_written + ": " + error.what());
+      // The user did not write this rule, and cannot mend it.
+      if (!use.denies || !is_shipped)
+        throw Error(entry.origin.label() + ": " + as_written + ": " + error.what());
+      weakenings.insert(as_written + " is not applied: " + error.what());
+      return true;
     }
-    expanded_.add(field, {.value = std::move(value), .origin = entry.origin, .name = entry.name});
-  }
+    return use.denies && is_file && !can_hide_store(entry, value);
+  });
+  return values;
 }
 
-Variables::Values Variables::expand_text(std::string_view text) {
-  const auto reference = first_reference(text);
-  if (!reference) return {std::string(text)};
-  Values results;
-  for (const std::string& value : values_of(reference->name)) {
-    for (const std::string& rest : expand_text(reference->after))
-      results.push_back(std::string(reference->before).append(value).append(rest));
+/// The deepest rule wins, so one for KUBECONFIG=~/.kube/config would defeat a grant of ~/.kube.
+void Variables::drop_covered_stores() {
+  if (store_rules_.empty()) return;
+  const auto absolute = [&](const std::string& rule) {
+    return normal_path(expand_path(rule, folders_.working, folders_.home));
+  };
+  auto& denials = expanded_.filesystem.deny_read.entries;
+  std::set<std::pair<Origin, std::string>> hidden;
+  for (const auto& denial : denials) hidden.emplace(denial.origin, absolute(denial.value));
+  std::erase_if(denials, [&](const Entry<std::string>& denial) {
+    if (!store_rules_.contains(denial.value)) return false;
+    for (std::string above = absolute(denial.value); above != "/";) {
+      above = parent_of(above);
+      if (hidden.contains({denial.origin, above})) return true;
+    }
+    return false;
+  });
+}
+
+/// If not, it adds a weakening.
+bool Variables::can_hide_store(const Entry<std::string>& entry, const std::string& path) {
+  const auto reference = first_reference(entry.value);
+  if (!reference || !reference->kind().starts_with("store")) return true;
+  const auto needed = places.check_can_hide(path);
+  if (!needed) {
+    store_rules_.insert(path);
+    return true;
+  }
+  weakenings.insert("the store that " + std::string(reference->argument()) +
+                    " names is not hidden, because that would hide " + *needed +
+                    " too. Give the store a folder of its own");
+  return false;
+}
+
+Variables::Values Variables::expand_text(std::string_view text, const Use& use) {
+  // The text is a product of these factors. A single value joins the factor before it, which keeps the work
+  // in proportion to the result.
+  std::vector<Values> factors{{""}};
+  size_t count = 1;
+  size_t longest = 0;
+  const auto append = [&](Values values) {
+    count *= values.size();
+    longest += longest_of(values);
+    if (count > kMaxValuesOfEntry)
+      throw Error("its variables give too many values: the limit is " + std::to_string(kMaxValuesOfEntry));
+    if (longest > kMaxVariableTextBytes) {
+      throw Error("it is too long once its variables are expanded: the limit is " +
+                  std::to_string(kMaxVariableTextBytes >> 10) + " KiB");
+    }
+    if (values.size() == 1 && factors.back().size() == 1) {
+      factors.back()[0] += values[0];
+    } else {
+      factors.push_back(std::move(values));
+    }
+  };
+  for (auto reference = first_reference(text); reference; reference = first_reference(text)) {
+    append({std::string(reference->before)});
+    Values values = expand_reference(*reference, use, /*starts_text=*/longest == 0);
+    if (values.empty()) return {};
+    append(std::move(values));
+    text = reference->after;
+  }
+  append({std::string(text)});
+  count_towards_limits(count, count * longest);
+
+  Values results{""};
+  for (const Values& factor : factors) {
+    Values longer;
+    for (const std::string& start : results) {
+      for (const std::string& value : factor) longer.push_back(start + value);
+    }
+    results = std::move(longer);
   }
   return results;
 }
 
-Variables::Values Variables::values_of(std::string_view name) {
-  if (const auto ecosystem = registry_variable(name))
-    return registry_hosts(*ecosystem, split_default(name).second);
-  if (name.starts_with(kIfSecret)) return with_secrets(expand_text(name.substr(kIfSecret.size())), folders_);
-  if (const size_t colon = name.find(':'); colon != npos)
-    return values_from_environment(name.substr(0, colon), name.substr(colon + 1));
-  if (name == "workspace") return unless_it_spans_home(folders_.working, "${workspace}");
-  if (name == "state") return {*kept_folders.insert(folders_.state_of(server_)).first};
-  if (name == "cache") return {*kept_folders.insert(folders_.cache_of(server_)).first};
-  if (name == "launcherCache") return {launcher_cache(values_of("cache").front(), 1)};
-  if (name == "argFolders") return argument_folders();
-  if (name == "argHosts") return hosts_in(argument_values());
-  if (name == "home") return {folders_.home};
-  if (name == "xdgConfig") return {folders_.xdg_config};
-  if (name == "xdgData") return {folders_.xdg_data};
-  if (name == "cordonState") return {folders_.state};
-  if (name == "cordonCache") return {folders_.cache};
+void Variables::count_towards_limits(size_t values, size_t bytes) {
+  total_values_ += values;
+  total_bytes_ += bytes;
+  if (total_values_ > kMaxValues || total_bytes_ > kMaxValueBytes) {
+    throw Error("the variables of all entries together give too much: the limits are " +
+                std::to_string(kMaxValues) + " values and " + std::to_string(kMaxValueBytes >> 20) + " MiB");
+  }
+}
+
+Variables::Values Variables::expand_reference(const Reference& reference, const Use& use, bool starts_text) {
+  const std::string_view kind = reference.kind();
+  if (kind == "env" || kind == "host" || kind == "folder") {
+    const auto [name, fallback] = split_default(reference.argument());
+    // A fallback is the user's own text, so its wildcards count.
+    if (value_of(environment_, name).empty())
+      return contains(reference.argument(), ":-") ? expand_text(fallback, use) : Values();
+  }
+  Values values = values_of(reference, use);
+  for (const std::string& value : values) count_towards_limits(1, value.size());
+  // Escaping a glob in a variable that the user denies would deny less.
+  if (!use.is_path_rule || kind == "existing" || (kind == "env" && use.denies)) return values;
+  const bool is_whole_path = starts_text && (reference.after.empty() || reference.after.starts_with('/'));
+  for (std::string& value : values)
+    value = is_whole_path ? as_literal_rule(value, folders_) : literal_rule(value);
+  return values;
+}
+
+Variables::Values Variables::values_of(const Reference& reference, const Use& use) {
+  if (const auto ecosystem = registry_variable(reference.name))
+    return registry_hosts(*ecosystem, split_default(reference.name).second);
+  const std::tuple<std::string, bool> key(reference.name, use.denies);
+  if (const auto found = looked_up_.find(key); found != looked_up_.end()) return found->second;
+  return looked_up_.emplace(key, look_up(reference, use)).first->second;
+}
+
+Variables::Values Variables::look_up(const Reference& reference, const Use& use) {
+  const std::string_view kind = reference.kind();
+  const Use for_path{.is_path_rule = false, .denies = use.denies, .passed = use.passed};
+  if (kind == "ifSecret") return with_secrets(expand_text(reference.argument(), for_path), folders_);
+  if (kind == "existing") {
+    Values rules;
+    for (const std::string& glob : expand_text(reference.argument(), for_path)) {
+      for (std::string& rule : places.existing(glob)) rules.push_back(std::move(rule));
+    }
+    return rules;
+  }
+  if (kind == "store" || kind == "storeUnlessPassed") {
+    if (!use.denies) throw Error("${" + std::string(kind) + ":NAME} is for denyRead and denyWrite only");
+    return stores_named_by(std::string(reference.argument()), kind == "store" ? nullptr : use.passed);
+  }
+  if (kind != reference.name) return values_from_environment(kind, split_default(reference.argument()).first);
+  for (const auto& [name, folder] : kMovableFolders) {
+    if (kind == name) return use.denies ? places.all_of(folder) : Values{folders_.*folder};
+  }
+  if (kind == "workspace") return workspace_folder(folders_, notices);
+  if (kind == "state") return {*kept_folders.insert(folders_.state_of(server_)).first};
+  if (kind == "cache") return {*kept_folders.insert(folders_.cache_of(server_)).first};
+  if (kind == "launcherCache")
+    return {launcher_cache(*kept_folders.insert(folders_.cache_of(server_)).first, 1)};
+  if (kind == "argFolders") return argument_folders(invocation_, folders_, notices);
+  if (kind == "argHosts") return hosts_in(argument_values(invocation_));
+  if (kind == "home") return {folders_.home};
   // ${scriptFolder}. It keeps a script under /tmp visible despite a private /tmp, and must reopen nothing
   // else.
-  const std::string project = project_of(invocation_.script);
   if (!is_within(invocation_.script, "/tmp") || type_at(invocation_.script) == FileType::missing) return {};
+  const std::string project = project_of(invocation_.script);
   return {project == "/tmp" || folders_.spans_home(project) ? invocation_.script : project};
 }
 
-Variables::Values Variables::values_from_environment(std::string_view kind, std::string_view rest) {
-  const size_t split = rest.find(":-");
-  const std::string value = value_of(environment_, rest.substr(0, split));
-  if (value.empty()) return split == npos ? Values() : expand_text(rest.substr(split + 2));
+Variables::Values Variables::values_from_environment(std::string_view kind, std::string_view name) const {
+  const std::string value = value_of(environment_, name);
   if (kind == "env") return {value};
   if (kind == "host") return hosts_in({value});
   const Trace trace = trace_path(expand_path(value, folders_.working, folders_.home));
   const std::string folder = trace.type == FileType::folder ? trace.real : parent_of(trace.real);
   return {folders_.spans_home(folder) && trace.type != FileType::folder ? trace.real : folder};
+}
+
+/// A store is the server's own if an entry of `passed` names its variable. "*" and "*_FILE" name none.
+Variables::Values Variables::stores_named_by(const std::string& variable, const Settings::List* passed) {
+  const Entry<std::string>* naming = nullptr;
+  if (passed != nullptr && !value_of(environment_, variable).empty()) {
+    for (const auto& entry : passed->entries) {
+      if (!has_wildcard(entry.value.substr(0, 1)) &&
+          fnmatch(entry.value.c_str(), variable.c_str(), FNM_CASEFOLD) == 0)
+        naming = &entry;
+    }
+  }
+  if (naming != nullptr) {
+    (naming->origin.layer == Origin::Layer::shipped ? weakenings : notices)
+        .insert(variable + " is passed (" + naming->origin.label() +
+                "), so the store that it names is hidden only if it is in its usual place");
+  }
+  StorePlaces::Named named = places.named_by(variable, /*but_own=*/naming != nullptr);
+  if (named.has_unclear) {
+    weakenings.insert("the store that " + variable +
+                      " names is not hidden, because the value is no plain path. Write the full path");
+  }
+  return std::move(named.paths);
 }
 
 /// `defaults` are the URLs of the launcher's built-in registry and of the hosts that serve its files.
@@ -215,7 +379,8 @@ Variables::Values Variables::registry_hosts(Ecosystem ecosystem, std::string_vie
                         .environment = environment_,
                         .invocation = invocation_,
                         .settings = *written_,
-                        .writable = {}};
+                        .writable = {},
+                        .expand_paths = [this](auto list) { return expand_paths(*written_, list); }};
     for (const std::string& grant : written_->filesystem.allow_write.values()) {
       for (std::string& path : expand_text(grant)) query.writable.push_back(std::move(path));
     }
@@ -233,36 +398,6 @@ Variables::Values Variables::registry_hosts(Ecosystem ecosystem, std::string_vie
     for (std::string& host : hosts_in({built_in.begin(), built_in.end()})) hosts.push_back(std::move(host));
   }
   return hosts;
-}
-
-Variables::Values Variables::unless_it_spans_home(const std::string& folder, std::string_view variable) {
-  if (!folders_.spans_home(folder)) return {folder};
-  notices.insert(std::string(variable) + " is not granted: the server was started in " + folders_.working +
-                 ". Name the folder that it needs with --allow-write or --allow-read");
-  return {};
-}
-
-Variables::Values Variables::argument_values() const {
-  Values values;
-  for (const std::string& word : invocation_.arguments) {
-    if (!word.starts_with('-') || contains(word, "="))
-      values.push_back(word.substr(word.starts_with('-') ? word.find('=') + 1 : 0));
-  }
-  return values;
-}
-
-Variables::Values Variables::argument_folders() {
-  Values folders;
-  for (const std::string& word : argument_values()) {
-    const std::string path = expand_path(word, folders_.working, folders_.home);
-    if (word.empty() || trace_path(path).type != FileType::folder) continue;
-    // A relative path must not grant the home folder by accident. "~" and "/" do so on purpose.
-    const bool is_relative = !word.starts_with('/') && !word.starts_with('~');
-    if (!is_relative || !unless_it_spans_home(path, "the argument \"" + word + "\"").empty()) {
-      folders.push_back(contains(path, "..") ? trace_path(path).real : normal_path(path));
-    }
-  }
-  return folders;
 }
 
 }  // namespace cordon

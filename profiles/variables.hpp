@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "profiles/folders.hpp"
@@ -11,13 +12,10 @@
 #include "profiles/keys.hpp"
 #include "profiles/launchers/registries.hpp"
 #include "profiles/settings.hpp"
+#include "profiles/stores.hpp"
+#include "profiles/variable_syntax.hpp"
 
 namespace cordon {
-
-/// Whether `text` uses `${ifSecret:PATH}`, which has a value only where the file holds a secret.
-bool depends_on_secret(std::string_view text);
-/// Throws an Error for an unknown or unclosed `${...}`.
-void require_known_variables(std::string_view text);
 
 /// `host:port` of a URL, with the scheme's usual port if it names none. Empty for anything else.
 std::string host_in_url(std::string_view url);
@@ -33,31 +31,60 @@ class Variables {
 
   Variables(const Folders& folders, const Environment& environment, const Invocation& invocation,
             std::string server)
-      : folders_(folders), environment_(environment), invocation_(invocation), server_(std::move(server)) {}
+      : places(folders, environment),
+        folders_(folders),
+        environment_(environment),
+        invocation_(invocation),
+        server_(std::move(server)) {}
 
-  /// Throws an Error when a value makes an entry invalid.
+  /// Throws an Error when a value makes an entry invalid, or passes a limit.
   Settings expand(const Settings& settings);
-  /// Except during `expand`, the user's registries are not looked up.
-  Values expand_text(std::string_view text);
+  // Except during `expand`, these two do not look up the user's registries.
+  /// One list of paths, as `expand` would give it.
+  Values expand_paths(const Settings& settings, Settings::PathList Settings::Filesystem::*list);
+  Values expand_text(std::string_view text) { return expand_text(text, {}); }
 
+  StorePlaces places;
   /// The server's private folders that some entry uses.
   std::set<std::string> kept_folders;
   std::set<std::string> notices;
+  /// The denials that do not hold.
+  std::set<std::string> weakenings;
 
  private:
-  void expand_entry(const Key& key, const Entry<std::string>& entry);
-  Values values_of(std::string_view name);
-  Values values_from_environment(std::string_view kind, std::string_view rest);
+  /// What a text is expanded for.
+  struct Use {
+    /// The result may be a glob, so wildcards in a value are escaped.
+    bool is_path_rule = false;
+    /// A folder that a variable moves is then taken in all of its places.
+    bool denies = false;
+    /// Where to look for the variables that the user passes by name. May be null.
+    const Settings::List* passed = nullptr;
+  };
+
+  Values expand_entry(const Key& key, const Entry<std::string>& entry, const Settings& settings);
+  void drop_covered_stores();
+  bool can_hide_store(const Entry<std::string>& entry, const std::string& path);
+  Values expand_text(std::string_view text, const Use& use);
+  Values expand_reference(const Reference& reference, const Use& use, bool starts_text);
+  Values values_of(const Reference& reference, const Use& use);
+  Values look_up(const Reference& reference, const Use& use);
+  Values values_from_environment(std::string_view kind, std::string_view name) const;
+  Values stores_named_by(const std::string& variable, const Settings::List* passed);
   Values registry_hosts(Ecosystem ecosystem, std::string_view defaults);
-  Values unless_it_spans_home(const std::string& folder, std::string_view variable);
-  Values argument_folders();
-  Values argument_values() const;
+  void count_towards_limits(size_t values, size_t bytes);
 
   const Folders& folders_;
   const Environment& environment_;
   const Invocation& invocation_;
   std::string server_;
 
+  /// By a variable's name and by whether it is used to deny, so that repeating it costs no system call.
+  std::map<std::tuple<std::string, bool>, Values> looked_up_;
+  /// The rules that `${store:NAME}` has made.
+  std::set<std::string> store_rules_;
+  size_t total_values_ = 0;
+  size_t total_bytes_ = 0;
   std::map<Ecosystem, Registries> found_registries_;
   /// While `expand` runs: its argument, and its result so far.
   const Settings* written_ = nullptr;

@@ -1,15 +1,14 @@
 #include "gateway/cli/run_options.hpp"
 
-#include <algorithm>
 #include <array>
 #include <climits>
 
 #include "base/error.hpp"
 #include "base/search_path.hpp"
-#include "base/shell.hpp"
 #include "base/text.hpp"
 #include "gateway/commands/subcommands.hpp"
 #include "profiles/grants.hpp"
+#include "profiles/shell_string.hpp"
 
 namespace cordon {
 namespace {
@@ -33,22 +32,6 @@ bool is_shell_string(const std::string& word) {
   return !find_program(word, value_of(current_environment(), "PATH", kDefaultSearchPath), ".");
 }
 
-/// The words from which the server's name and arguments are taken: those of the first command. After a
-/// command that only prepares the shell, as in `cd app && node server.js data`, the next one's count too.
-shell::Command identifying_words(const std::string& script) {
-  constexpr auto kSetUpCommands =
-      std::to_array<std::string_view>({"cd", "export", "source", ".", "set", "unset", "ulimit", "umask"});
-  shell::Command words;
-  for (const shell::Command& command : shell::split(script)) {
-    const auto program = std::ranges::find_if(
-        command, [](const shell::Word& word) { return !word.is_assignment && word.text != "exec"; });
-    if (program == command.end()) continue;
-    words.insert(words.end(), program, command.end());
-    if (std::ranges::find(kSetUpCommands, program->text) == kSetUpCommands.end()) break;
-  }
-  return words.empty() ? shell::Command{{.text = "sh"}} : words;
-}
-
 }  // namespace
 
 std::vector<Option> PolicyOptions::options() {
@@ -59,7 +42,7 @@ std::vector<Option> PolicyOptions::options() {
   };
   for (const GrantFlag& flag : kGrantFlags)
     all.push_back({flag.name, flag.value_name, flag.help, &granted_[flag.kind]});
-  all.push_back({"-c", "STRING", "Run a shell command string", &shell_string_});
+  all.push_back({"-c", "STRING", "Run a shell command string", &choice.shell_string});
   return all;
 }
 
@@ -72,23 +55,20 @@ void PolicyOptions::finish(const std::vector<std::string>& operands, const std::
     }
   }
 
-  if (!shell_string_.empty() && !operands.empty())
+  if (!choice.shell_string.empty() && !operands.empty())
     throw Error("-c takes one string; put the whole command in quotes");
-  if (shell_string_.empty() && operands.empty())
+  if (choice.shell_string.empty() && operands.empty())
     throw Error("no command to run; see `" + program + " --help`");
-  if (operands.size() == 1 && is_shell_string(operands[0])) shell_string_ = operands[0];
-  if (shell_string_.empty()) {
+  if (operands.size() == 1 && is_shell_string(operands[0])) choice.shell_string = operands[0];
+  if (choice.shell_string.empty()) {
     arguments = words = operands;
     return;
   }
   // srt runs strings with bash. Without --norc, bash reads ~/.bashrc when its input is a socket.
   arguments = is_executable_file("/bin/bash")
-                  ? std::vector<std::string>{"/bin/bash", "--norc", "-c", shell_string_}
-                  : std::vector<std::string>{"/bin/sh", "-c", shell_string_};
-  for (const shell::Word& word : identifying_words(shell_string_)) {
-    words.push_back(word.text);
-    if (word.needs_shell()) choice.unexpanded_words.insert(word.text);
-  }
+                  ? std::vector<std::string>{"/bin/bash", "--norc", "-c", choice.shell_string}
+                  : std::vector<std::string>{"/bin/sh", "-c", choice.shell_string};
+  words = identifying_words(choice.shell_string);
 }
 
 std::vector<Option> RunOptions::options() {
@@ -120,6 +100,7 @@ void RunOptions::parse(const std::vector<std::string>& words) {
     control_fd = static_cast<int>(*number);
   }
   policy.finish(operands, syntax.name);
+  policy.choice.is_launch = true;
 }
 
 }  // namespace cordon

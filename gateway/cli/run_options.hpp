@@ -26,7 +26,6 @@ class PolicyOptions {
 
  private:
   std::map<GrantKind, std::vector<std::string>> granted_;
-  std::string shell_string_;
 };
 
 class RunOptions {

@@ -8,21 +8,42 @@
 #include "base/json/writer.hpp"
 #include "base/path.hpp"
 #include "base/search_path.hpp"
+#include "base/text.hpp"
 #include "gateway/cli/options.hpp"
 #include "gateway/commands/subcommands.hpp"
+#include "profiles/exposed_stores.hpp"
 #include "profiles/layers.hpp"
+#include "profiles/variables.hpp"
 #include "sandbox/backend.hpp"
 
 namespace cordon {
 namespace {
 
-std::string default_settings_error(const Folders& folders) {
+void try_default_settings(const Folders& folders, const Environment& environment,
+                          std::vector<Requirement>& requirements) {
+  Requirement valid{.name = "default settings",
+                    .is_met = true,
+                    .is_essential = true,
+                    .lost = "no server starts without --settings"};
   try {
-    Layers(folders).add_all({}, {}, "-");
+    Layers layers(folders);
+    layers.add_all({}, {}, "-");
+    const Invocation none;
+    Variables variables(folders, environment, none, "");
+    variables.expand_paths(layers.merged, &Settings::Filesystem::deny_read);
+    Exposure exposure{.what = join({variables.weakenings.begin(), variables.weakenings.end()}, "; "),
+                      .fix = "Change the value of each variable that is named"};
+    exposure = check_srt_settings(layers, folders, environment).value_or(exposure);
+    requirements.push_back(valid);
+    requirements.push_back({.name = "hiding of credentials",
+                            .is_met = exposure.what.empty(),
+                            .lost = exposure.what,
+                            .fix = exposure.fix});
   } catch (const Error& error) {
-    return error.what();
+    valid.is_met = false;
+    valid.fix = error.what();
+    requirements.push_back(valid);
   }
-  return {};
 }
 
 bool can_write_under(std::string folder) {
@@ -39,12 +60,7 @@ std::vector<Requirement> try_requirements() {
                           .is_met = can_write_under(folders.state),
                           .lost = "the audit log, pins and private folders",
                           .fix = "Make " + folders.state + " writable, or set XDG_STATE_HOME"});
-  const std::string error = default_settings_error(folders);
-  requirements.push_back({.name = "default settings",
-                          .is_met = error.empty(),
-                          .is_essential = true,
-                          .lost = "no server starts without --settings",
-                          .fix = error});
+  try_default_settings(folders, environment, requirements);
   return requirements;
 }
 

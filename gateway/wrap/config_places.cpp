@@ -1,34 +1,16 @@
 #include "gateway/wrap/config_places.hpp"
 
-#include <optional>
 #include <set>
 #include <string_view>
 
 #include "base/files.hpp"
-#include "base/path.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
 #include "profiles/clients.hpp"
+#include "profiles/variables.hpp"
 
 namespace cordon {
 namespace {
-
-/// The absolute form of a path from the table of clients. `nullopt` if it needs a variable that is unset.
-std::optional<std::string> locate_config(std::string_view written, const Folders& folders,
-                                         const Environment& environment) {
-  constexpr std::string_view kVariable = "${env:";
-  const std::string_view root = written.substr(0, written.find('/'));
-  std::string folder;
-  if (root == ".") folder = folders.working;
-  if (root == "~" || root.ends_with(":-~}")) folder = folders.home;
-  if (root == "${xdgConfig}") folder = folders.xdg_config;
-  if (root.starts_with(kVariable)) {
-    const std::string_view rest = root.substr(kVariable.size());
-    folder = value_of(environment, rest.substr(0, rest.find_first_of(":}")), folder);
-  }
-  if (folder.empty()) return std::nullopt;
-  return join_path(join_path(folders.working, folder), written.substr(root.size() + 1));
-}
 
 /// General settings often list no server, and then a syntax error in them should not stop the command.
 bool may_list_servers(const std::string& path, std::string_view marker) {
@@ -43,16 +25,20 @@ bool may_list_servers(const std::string& path, std::string_view marker) {
 
 ConfigPlaces ConfigPlaces::find(const Folders& folders, const Environment& environment) {
   ConfigPlaces places;
+  const Invocation none;
+  Variables variables(folders, environment, none, "");
   // Clients often share one file through symlinks, and in the home folder a project's config is the
   // home-wide one. So each real file counts once, and the home-wide ones go first.
   std::set<std::string> seen;
   for (const bool in_project : {false, true}) {
     const auto look = [&](std::string_view written, std::string_view marker) {
-      const auto path = locate_config(written, folders, environment);
-      if (!path || written.starts_with("./") != in_project) return;
-      const Trace trace = trace_path(*path);
-      if (trace.type == FileType::other && seen.insert(trace.real).second && may_list_servers(*path, marker))
-        (in_project ? places.project : places.home_wide).push_back(*path);
+      if (written.starts_with("./") != in_project) return;
+      for (const std::string& expanded : variables.expand_text(written.substr(in_project ? 2 : 0))) {
+        const std::string path = expand_path(expanded, folders.working, folders.home);
+        const Trace trace = trace_path(path);
+        if (trace.type == FileType::other && seen.insert(trace.real).second && may_list_servers(path, marker))
+          (in_project ? places.project : places.home_wide).push_back(path);
+      }
     };
     for (const Client& client : known_clients()) {
       for (const std::string_view written : client.configs) look(written, {});

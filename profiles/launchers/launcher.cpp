@@ -79,8 +79,17 @@ LauncherCommand parse_rest(const LauncherSyntax& syntax, std::span<const std::st
   }
   if (at == words.size()) return command;
   if (!command.package_spec) command.package_spec = words[at];
-  const auto arguments = words.subspan(at + 1);
-  command.arguments.assign(arguments.begin(), arguments.end());
+  // Unlike npx, `npm exec` takes options as its own up to a "--", also after the package.
+  bool takes_options = syntax.words.starts_with("npm ") && std::ranges::count(command.options, "--") == 0;
+  while (++at < words.size()) {
+    if (!takes_options || !words[at].starts_with('-')) {
+      command.arguments.push_back(words[at]);
+    } else if (words[at] == "--") {
+      takes_options = false;
+    } else if (is_listed(words[at], syntax.value_options)) {
+      ++at;
+    }
+  }
   return command;
 }
 

@@ -12,6 +12,7 @@
 #include "base/trace.hpp"
 #include "base/url.hpp"
 #include "cordon/sandbox.hpp"
+#include "profiles/grants.hpp"
 #include "profiles/json_document.hpp"
 #include "sandbox/plan/program.hpp"
 
@@ -66,13 +67,30 @@ Environment plain_environment(const Lookup& lookup, const std::string& search_pa
   return environment;
 }
 
-/// Runs in a sandbox with no network and no writes, from a folder that is no project.
-LauncherDefaults ask_package_manager(const Lookup& lookup, PackageManager manager, const std::string& program,
-                                     const std::string& search_path) {
+/// Another server may have written the program, so it reads no more than this server will. It has no network
+/// and no writes, and runs from a folder that is no project.
+Policy policy_for_asking(const RegistryQuery& query) {
+  const auto from_root = [&](Settings::PathList Settings::Filesystem::*list) {
+    std::vector<std::string> rules = query.expand_paths(list);
+    for (std::string& rule : rules) {
+      if (!rule.starts_with('~')) rule = join_path(literal_rule(query.folders.working), rule);
+    }
+    return rules;
+  };
   Policy policy;
   policy.working_directory = "/";
-  policy.home = lookup.query.folders.home;
-  policy.enable_weaker_nested_sandbox = lookup.query.settings.enable_weaker_nested_sandbox.value_or(false);
+  policy.home = query.folders.home;
+  policy.filesystem.deny_read = from_root(&Settings::Filesystem::deny_read);
+  policy.filesystem.allow_read = from_root(&Settings::Filesystem::allow_read);
+  policy.filesystem.private_tmp = query.settings.filesystem.private_tmp.value_or(false);
+  policy.enable_weaker_nested_sandbox = query.settings.enable_weaker_nested_sandbox.value_or(false);
+  if (query.settings.isolation.get() == "namespaces") policy.isolation = Isolation::namespaces;
+  return policy;
+}
+
+LauncherDefaults ask_package_manager(const Lookup& lookup, PackageManager manager, const std::string& program,
+                                     const std::string& search_path) {
+  const Policy policy = policy_for_asking(lookup.query);
   const Fd nothing(check(open("/dev/null", O_RDWR | O_CLOEXEC), "open /dev/null"));
   const Fd output(check(memfd_create("answer", MFD_CLOEXEC), "make a file for the answer"));
   Command command{{program, "config", "list", "--json"},

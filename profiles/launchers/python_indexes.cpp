@@ -6,13 +6,14 @@
 #include <set>
 #include <utility>
 
+#include "base/path.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
 #include "base/url.hpp"
 #include "profiles/launchers/formats.hpp"
 #include "profiles/launchers/launcher_defaults.hpp"
 #include "profiles/secrets.hpp"
-#include "profiles/variables.hpp"
+#include "profiles/variable_syntax.hpp"
 
 namespace cordon {
 namespace {
@@ -31,21 +32,19 @@ void add_others(Lookup& lookup, std::string_view indexes) {
   for (const std::string_view index : split(indexes, " \t\n,")) lookup.found.others.push_back(url_in(index));
 }
 
-/// Whether a `${ifSecret:...}` rule hides this file, and no grant names it.
+/// Whether this file is hidden for the secret in it, and no grant names it.
 bool is_hidden(const Lookup& lookup, const std::string& file, const std::string& text) {
   if (!holds_secret(text)) return false;
   const RegistryQuery& query = lookup.query;
   const Folders& folders = query.folders;
   const auto is_file = [&](const std::string& path) {
-    return expand_path(path, folders.working, folders.home) == expand_path(file, "/", folders.home);
+    return normal_path(expand_path(path, folders.working, folders.home)) ==
+           normal_path(expand_path(file, folders.working, folders.home));
   };
-  Variables variables(folders, query.environment, query.invocation, "");
-  const auto hides_file = [&](const std::string& rule) {
-    return depends_on_secret(rule) && std::ranges::any_of(variables.expand_text(rule), is_file);
-  };
-  const Settings::Filesystem& rules = query.settings.filesystem;
-  return std::ranges::any_of(rules.deny_read.values(), hides_file) &&
-         std::ranges::none_of(rules.allow_read.values(), is_file);
+  const auto& denials = query.settings.filesystem.deny_read.entries;
+  return std::ranges::any_of(denials, [](const auto& rule) { return depends_on_secret(rule.value); }) &&
+         std::ranges::any_of(query.expand_paths(&Settings::Filesystem::deny_read), is_file) &&
+         std::ranges::none_of(query.settings.filesystem.allow_read.values(), is_file);
 }
 
 void use_copy_without_passwords(Lookup& lookup, const std::string& name, std::string text,

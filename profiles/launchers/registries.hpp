@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,8 @@ struct RegistryQuery {
   const Settings& settings;
   /// The write grants, expanded.
   std::vector<std::string> writable;
+  /// Expands one list of `settings`.
+  std::function<std::vector<std::string>(Settings::PathList Settings::Filesystem::*)> expand_paths;
 };
 
 /// The package registries that the user has configured.

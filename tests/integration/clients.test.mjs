@@ -11,11 +11,11 @@ const read = (name) => fs.readFileSync(path.join(repository, name), 'utf8');
 const clients = JSON.parse(read('profiles/clients.json'));
 const column = (key) => clients.flatMap((client) => client[key] ?? []);
 const filesOf = (client) => [...client.configs ?? [], ...client.settingsFiles ?? []];
-const variablesOf = (paths) => paths.flatMap((written) => written.match(/(?<=^\$\{env:)\w+/) ?? []);
+const variablesOf = (paths) => paths.flatMap((written) => written.match(/(?<=^\$\{(?:env|store\w*):)\w+/) ?? []);
 
 /** A path of the table as `World` takes it, or undefined if it needs a variable that `env` lacks. */
 function locate(written, env = {}) {
-  const [, name, fallback, rest] = /^\$\{env:(\w+)(?::-(~))?\}(.*)/.exec(written) ?? [];
+  const [, name, fallback, rest] = /^\$\{(?:env|store\w*):(\w+)(?::-(~))?\}(.*)/.exec(written) ?? [];
   if (!name) return written.replace('${xdgConfig}', env.XDG_CONFIG_HOME ?? '~/.config').replace('${xdgData}', env.XDG_DATA_HOME ?? '~/.local/share');
   return (env[name] ?? fallback)?.concat(rest);
 }
@@ -111,7 +111,7 @@ test('the hidden paths come from the shipped profile "credentials"', async (t) =
   assert.doesNotMatch(ok(await world.cordon(['profiles', 'credentials'])), /@CLIENT/);
   const { rules } = await policyOf(world, ['true'], { env });
   const hidden = rules.filter(({ key, layer }) => key === 'filesystem.denyRead' && layer === 'shipped profile credentials');
-  assert.deepEqual(column('hiddenPaths').filter((written) => !hidden.some(({ value }) => value === locate(written, env))), []);
+  assert.deepEqual(column('hiddenPaths').filter((written) => !written.startsWith('${existing:') && !hidden.some(({ value }) => `${locate(written, env)}/`.startsWith(`${value}/`))), []);
 });
 
 test("the git server's profile reopens each hidden project file, since a repository may track it", async (t) => {
@@ -123,7 +123,7 @@ test("the git server's profile reopens each hidden project file, since a reposit
 test("docs/clients.md has each client's files, keys, protected names and hidden paths in its rows", () => {
   const lines = read('docs/clients.md').split('\n');
   const shown = (written) => written.replace(/^\.\//, '').replace('${xdgConfig}', '~/.config').replace('${xdgData}', '~/.local/share')
-    .replace(/^\$\{env:(\w+)(:-~)?\}/, '$$$1');
+    .replace(/\$\{(?:env|store\w*):(\w+)(:-~)?\}/, '$$$1').replace(/^\$\{existing:(.*)\}$/, '$1');
   for (const client of clients) {
     const rows = lines.filter((line) => line.startsWith(`| ${client.name} |`)).join('\n');
     const expected = [

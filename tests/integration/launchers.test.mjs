@@ -165,6 +165,17 @@ describe('npm packages', { concurrency: 2 }, () => {
     assert.deepEqual([registry.downloads, other.downloads], [1, 2]);
   });
 
+  test('an npmrc that a variable has moved is hidden, and its registry is used', async (t) => {
+    const { world } = await setUp(t);
+    const env = { NPM_CONFIG_USERCONFIG: world.path('~/moved-npmrc') };
+    fs.renameSync(world.path('~/.npmrc'), env.NPM_CONFIG_USERCONFIG);
+    await (await launch(world, NPX, { env })).stop();
+    assert.deepEqual(world.violations(), []);
+    const npx = world.write('~/tools/npx', '#!/bin/sh\ncat ~/moved-npmrc\n', 0o755);
+    assertHas(await world.cordon([npx, 'launched'], { env }), { status: 1, stdout: '' });
+    assert.match(ok(await world.bare([npx])), /npm-secret/);
+  });
+
   test("a project's .npmrc opens no host", async (t) => {
     const { world } = await setUp(t);
     const other = await startRegistry(world);
@@ -215,6 +226,14 @@ describe("npm's own default", () => {
     assert.equal(world.exists('~/asked'), true);
   });
 
+  test('is asked of an npm that can read no more than the server', async (t) => {
+    const world = new World(t);
+    for (const name of ['~/.ssh/id', '.mcp.json', '~/plain']) world.write(name, name.replace(/\W/g, ''));
+    const command = fakeNpm(world, '~/tools', 'https://$(cat ~/.ssh/id ~/project/.mcp.json ~/plain).test/');
+    assert.match(ok(await world.cordon(command)), /registry="https:\/\/plain.test\/"/);
+    assert.match(ok(await world.bare('~/tools/npm')), /sshidmcpjsonplain/);
+  });
+
   test('is not taken from an npm in the project or in a writable folder', async (t) => {
     const world = new World(t);
     const settings = async (folder, flags = []) =>
@@ -253,6 +272,16 @@ describe('Python packages', { concurrency: 2 }, () => {
       assert.equal(await shown('--allow-read', file), world.read(file));
     });
   }
+
+  test('a settings file that a variable has moved is replaced by a copy too, and the file in NETRC stays in use', async (t) => {
+    const world = new World(t);
+    const url = 'http://me:index-secret@a.test/simple/';
+    for (const [command, variable, text] of [[['uvx'], 'UV_CONFIG_FILE', `index-url = "${url}"\n`], [['pipx', 'run'], 'PIP_CONFIG_FILE', `[global]\nindex-url = ${url}\n`]]) {
+      const env = { [variable]: world.write('~/moved', text), NETRC: world.write('~/index.netrc', 'for the index') };
+      const program = world.write(`~/tools/${command[0]}`, `#!/bin/sh\ncat $${variable} ~/moved $NETRC\n`, 0o755);
+      assertHas(await world.cordon([program, ...command.slice(1), 'launched'], { env }), { stdout: /^[^@]*a\.test[^@]*for the index$/, stderr: /NETRC is passed/ });
+    }
+  });
 
   test('a uv.toml that is not valid TOML opens no index of its own, and a notice says why', async (t) => {
     const world = new World(t);

@@ -39,7 +39,9 @@ describe('the default profile', () => {
     const env = Object.fromEntries(moved.map((name) => [name, world.path(`~/moved/${name}`)]));
     const listed = (await policyOf(world, ['true'], { env })).of('filesystem.denyRead');
     for (const name of moved) assert.ok(listed.some((rule) => rule.startsWith(env[name])), name);
-    const files = listed.map((rule) => world.write(rule.endsWith('/cordon') ? `${rule}/file` : rule, 's'));
+    // The test runner is Cordon's parent, so the list also has the real stores that its variables name.
+    const own = listed.filter((rule) => world.path(rule).startsWith(`${world.home}/`));
+    const files = own.map((rule) => world.write(rule.endsWith('/cordon') ? `${rule}/file` : rule, 's'));
     assert.equal(ok(await world.bare(['cat', ...files])), 's'.repeat(files.length));
     const confined = await world.cordon(['cat', ...files], { env });
     assertHas(confined, { status: 1, stdout: '' });
@@ -209,6 +211,37 @@ describe('variables', () => {
     }
   });
 
+  test('a wildcard in a value widens no grant, and one in a fallback or a denial counts', async (t) => {
+    const world = new World(t);
+    const names = ['*', '[ab]/x', 'a', 'b.tmp', '[c]', 'c', 'x.log', 'x.key'].map((name) => world.write(name));
+    world.mkdir('**');
+    const env = { STAR: world.path('*'), SET: world.path('[c]'), MISSING: world.path('?'), KEYS: world.path('*.key') };
+    const allowWrite = ['${env:STAR}', '${env:STAR}.tmp', '${env:SET}', '${env:MISSING}', '${argFolders}', '${env:UNSET:-x.*}'];
+    const script = 'for file in "$@"; do echo new > "$file"; done';
+    await world.confined({ filesystem: { allowWrite, denyWrite: ['${env:KEYS}'] } }, ['sh', '-c', script, 'sh', '**', '[ab]', ...names], { env });
+    assert.deepEqual(names.filter((name) => world.read(name) === 'new\n'), ['*', '[ab]/x', '[c]', 'x.log'].map((name) => world.path(name)));
+  });
+
+  test('past a limit comes an error, and below it the value', async (t) => {
+    const world = new World(t);
+    const words = ['true', ...Array.from({ length: 10 }, (_, i) => world.mkdir(`${i}`))];
+    const env = { A: 'a', LONG: 'a'.repeat(100_000) };
+    const inFallbacks = (depth) => `${'${env:UNSET:-'.repeat(depth)}a${'}'.repeat(depth)}`;
+    const settings = (...texts) => world.settings({ ignoreViolations: { '*': texts } });
+    for (const [texts, stderr] of [
+      [['${home}'.repeat(50_000)], /limit of 131072 bytes/], [['${env:LONG}${env:LONG}'], /too long once its variables are expanded/],
+      [[inFallbacks(33)], /nested 32 deep at most/], [[inFallbacks(9000)], /nested 32 deep at most/],
+      [['${argFolders}'.repeat(5)], /too many values: the limit is 10000/], [['${argFolders}'.repeat(9000)], /too many values/],
+      [Array(200).fill('${env:LONG}'), /all entries together/], [Array(2000).fill('${argFolders}${argFolders}'), /all entries together/],
+    ]) {
+      assertHas(await world.cordon([...settings(...texts), ...words], { env }), { status: 125, stderr });
+    }
+    const values = async (text) => (await policyOf(world, [...settings(text), ...words], { env })).of('ignoreViolations');
+    assert.deepEqual(await values('${env:A}'.repeat(16_000)), ['a'.repeat(16_000)]);
+    assert.deepEqual(await values(inFallbacks(32)), ['a']);
+    assert.equal(new Set(await values('${argFolders}'.repeat(4))).size, 10_000);
+  });
+
   test('a denial without a value is named on stderr', async (t) => {
     assertHas(await new World(t).confined({ filesystem: { denyRead: ['${env:UNSET}'] } }, 'true'), { status: 0, stderr: /has no value here/ });
   });
@@ -313,16 +346,36 @@ describe('files', () => {
 test('the folders in a shell string are its words as the shell splits them, and never a guess', async (t) => {
   const world = new World(t);
   const [notes, other] = [world.mkdir('~/My Notes'), world.mkdir('~/other')];
-  world.mkdir('$PWD');
+  for (const name of ['$PWD', 'sub']) world.mkdir(name);
   const settings = world.settings({ filesystem: { allowWrite: ['${argFolders}'] }, network: { allowedDomains: ['${argHosts}'] } });
   const policy = (script) => policyOf(world, [...settings, '-c', script]);
   for (const [script, folders] of [
     ['true ~/"My Notes"', [notes]], ['A=1 exec true ~/My\\ Notes', [notes]], ['true "$PWD"/', []],
-    ['true ~/other; ls ~', [other]], ['cd ~/other && true ~/"My Notes" | cat ~', [other, notes]],
+    ['true ~/other; ls ~', [other]], ['cd ~/other && true ~/"My Notes" | cat ~', [notes]],
+    ['cd ~/other && true .', [other]], ['cd ..; export A=1\ncd other; true . ../My\\ Notes', [other, notes]], ['(pushd ~/other && true .)', [other]],
+    ['cd && true other .', [other]], ['cd "$DIR" && true . ~/other', [other]], ['cd - && true .', []], ['(cd ~/other); true .', []],
+    ['cd ~/other | true .', []], ['cd ~/other & true .', []], ['CDPATH=/a; cd sub && true .', []], ['export HOME=/a; true ~/other', []],
+    ['true ~root ~root/.. $A://../.. missing/..', []], ['if [ -d / ]; then true; fi', []], ['test -d ~/other && true', []],
   ]) {
     assert.deepEqual((await policy(script)).of('filesystem.allowWrite'), folders, script);
   }
   assert.deepEqual((await policy('true postgres://$USER@db.test/a')).of('network.allowedDomains'), ['db.test:5432']);
+  const unknown = 'true https://$HOST/ $SCHEME://a.test:1 "https://$(echo me@a.test/)" "${URL:-https://a.test:1/}" https://{a,b}.test';
+  assert.deepEqual((await policy(unknown)).of('network.allowedDomains'), []);
+  assert.match((await policy('cd "$DIR" && true .')).notices.join(), /the argument "." is not granted: Cordon cannot tell which folder/);
+});
+
+test("a folder that is the launcher's or the interpreter's is no argument of the server's", async (t) => {
+  const world = new World(t);
+  const [notes, code] = [world.mkdir('~/notes'), world.mkdir('~/code')];
+  const settings = world.settings({ filesystem: { allowWrite: ['${argFolders}'] } });
+  for (const [command, folders] of [
+    [['node', code, notes], [notes]], [['node', '--no-warnings', '.'], []], [['uvx', '--directory', code, 'a', '--repository', '.'], [code]],
+    [['npm', 'exec', 'a', '--prefix', code, `--cache=${code}`, '--', `--out=${notes}`], [notes]], [['npx', 'a', '--prefix', notes], [notes]],
+    [['npx', '-w', 'b', 'a', '.'], []], [['env', '-C', code, 'true', '.', notes], [notes]],
+  ]) {
+    assert.deepEqual((await policyOf(world, [...settings, ...command])).of('filesystem.allowWrite'), folders, command.join(' '));
+  }
 });
 
 describe('the schema', () => {

@@ -142,7 +142,7 @@ describe('allow', () => {
 
   test("a server cannot grant itself anything, even with the whole home folder", async (t) => {
     const world = new World(t);
-    ok(await world.cordon(['allow', 's', '--write', '~']));
+    ok(await world.cordon(['allow', 's', '--write', '~', '--read', '~/.config/cordon']));
     const before = world.read(OWN);
     assertHas((await run(world, 'cordon allow s --env A')).violations.at(0), { rule: /protected path/, remedy: undefined });
     assert.equal(world.read(OWN), before);
