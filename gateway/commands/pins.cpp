@@ -14,15 +14,21 @@ namespace {
 
 void print_changes(const PinFile& pins, bool as_json) {
   std::vector<json::Value> objects;
-  for (const auto& [subject, now] : pins.changed) {
+  for (const auto& [subject, change] : pins.changed) {
     const auto pin = pins.pinned.find(subject);
     const std::string before = pin == pins.pinned.end() ? "" : pin->second;
-    if (as_json) {
-      objects.push_back(json::object(
-          {{"subject", subject}, {"pinned", json::Value::raw(before)}, {"now", json::Value::raw(now)}}));
-    } else {
-      std::cout << printable(subject) << (before.empty() ? " (added)\n" : " (changed)\n")
-                << definition_diff(before, now) << "\n";
+    for (const std::string_view now : PinFile::versions_in(change)) {
+      if (as_json) {
+        objects.push_back(json::object({{"subject", subject},
+                                        {"pinned", json::Value::raw(before)},
+                                        {"now", json::Value::raw(std::string(now))}}));
+      } else {
+        std::cout << printable(subject) << (before.empty() ? " (added)\n" : " (changed)\n")
+                  << (now == PinFile::kNotStored
+                          ? "The new definition did not fit in the pin file, and cannot be accepted.\n"
+                          : definition_diff(before, now))
+                  << "\n";
+      }
     }
   }
   if (as_json) std::cout << json::array(objects).text() << "\n";
@@ -53,7 +59,10 @@ int run_pins(const std::vector<std::string>& words) {
   print_changes(pins, as_json);
   if (operands[0] == "diff" || pins.changed.empty()) return 0;
 
-  for (auto& [subject, now] : std::exchange(pins.changed, {})) pins.pinned[subject] = std::move(now);
+  for (const auto& [subject, change] : std::exchange(pins.changed, {})) {
+    const std::string_view last = PinFile::versions_in(change).back();
+    (last == PinFile::kNotStored ? pins.changed[subject] : pins.pinned[subject]) = last;
+  }
   pins.save(path);
   if (!as_json) std::cout << "Accepted. A running client gets withheld tools when it next lists them.\n";
   return 0;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -146,6 +147,11 @@ void StreamWriter::flush() {
   queued_ = 0;
   watch_.reset();
   fd_.reset();
+}
+
+bool StreamWriter::is_all_read() const {
+  int unread = 0;
+  return queued_ == 0 && ioctl(fd_.get(), FIONREAD, &unread) == 0 && unread == 0;
 }
 
 void StreamWriter::finish() {

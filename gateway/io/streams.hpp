@@ -57,6 +57,8 @@ class StreamWriter {
   /// Closes once the queue is empty.
   void finish();
   size_t queued() const { return queued_; }
+  /// For a pipe: whether its reader has taken all that was written.
+  bool is_all_read() const;
   bool is_congested() const { return queued_ >= kHighWater; }
   bool is_open() const { return static_cast<bool>(fd_); }
 

@@ -36,7 +36,6 @@ bool is_stop_signal(int signal) {
 Supervisor::Supervisor(const RunOptions& options, const std::optional<Error>& failure)
     : options_(options),
       log_(loop_),
-      first_mode_(first_mode(options.mcp, options.raw)),
       keep_terminal_(isatty(STDIN_FILENO) != 0 || isatty(STDOUT_FILENO) != 0),
       signals_(open_signals()),
       signal_watch_(loop_, signals_.get(), Watch::For::reading, [this] { on_signal(); }),
@@ -66,6 +65,8 @@ void Supervisor::launch() {
   for (const std::string& notice : config.notices) log_.say(notice);
   if (!config.withheld.empty())
     log_.say("withheld " + join(config.withheld, ", ") + "; pass a variable with --env NAME");
+  mcp_settings_ = McpSettings::from(config.settings);
+  choose_mode();
   AuditLog& audit = audit_.emplace(config.folders.state, config.server,
                                    [this](const std::string& text) { log_.say(text); });
   reporter_.emplace(loop_, log_, audit, config, join(command.arguments, " "), client_channel());
@@ -80,10 +81,20 @@ void Supervisor::launch() {
   create_folders();
   open_relay(session_rules(), session_events());
   for (const std::string& weakening : config.weakenings) announce_weakening(weakening);
+  if (first_mode_ == Mode::inherit || first_mode_ == Mode::bytes) announce_plain_mode();
+  if (relay_ && keep_terminal_ && !relay_->is_mcp() && mcp_settings_.need() == McpNeed::required) {
+    log_.say("the command gets pipes in place of the terminal, so that no MCP message can bypass " +
+             join(mcp_settings_.rules, ", "));
+  }
   start_server();
   if (!options_.control_fd) return;
   control_.emplace(loop_, log_, *options_.control_fd,
                    [this](const Settings& settings) { hosts_->replace_lists(settings); });
+}
+
+void Supervisor::choose_mode() {
+  first_mode_ =
+      first_mode({.force_mcp = options_.mcp, .force_raw = options_.raw, .need = mcp_settings_.need()});
 }
 
 void Supervisor::create_folders() {
@@ -97,9 +108,13 @@ void Supervisor::create_folders() {
 
 void Supervisor::open_relay(mcp::SessionRules rules, mcp::SessionEvents events) {
   if (first_mode_ == Mode::inherit || relay_) return;
-  relay_.emplace(
-      loop_, log_, first_mode_, std::move(rules), std::move(events),
-      RelayEvents{.winding_down = [this] { wind_down(); }, .finished = [this] { flush_stderr(); }});
+  relay_.emplace(loop_, log_, first_mode_, mcp_settings_.need(), std::move(rules), std::move(events),
+                 RelayEvents{.winding_down = [this] { wind_down(); },
+                             .finished = [this] { flush_stderr(); },
+                             .mode_changed = [this](Mode mode) { on_mode_changed(mode); },
+                             .unchecked_message = [this] { on_unchecked_message(); }});
+  for (const std::string& text : std::exchange(early_weakenings_, {}))
+    relay_->announce_weakening(text, timestamp());
 }
 
 void Supervisor::start_server() {
@@ -123,9 +138,31 @@ void Supervisor::start_server() {
 
 void Supervisor::fail_to_launch(const Error& error) {
   log_.fail(error.what());
+  mcp_settings_ = {};
+  if (!relay_) choose_mode();
   open_relay({}, {});
-  flush_output(error.status(), std::string("The server was not started: ") + error.what(),
-               options_.mcp ? kLongLinger : kLinger);
+  const auto linger = options_.mcp ? kLongLinger : keep_terminal_ ? 0s : kLinger;
+  flush_output(error.status(), std::string("The server was not started: ") + error.what(), linger);
+}
+
+void Supervisor::on_mode_changed(Mode mode) {
+  if (mode != Mode::mcp) return announce_plain_mode();
+  if (has_announced_plain_mode_) log_.say("an MCP session has begun after all, so every setting applies");
+}
+
+void Supervisor::announce_plain_mode() {
+  const std::string notice = mcp_settings_.plain_mode_notice();
+  if (!notice.empty() && !std::exchange(has_announced_plain_mode_, true)) log_.say(notice);
+}
+
+void Supervisor::on_unchecked_message() {
+  if (state_ != State::running) return;
+  log_.say("stopping the command: its input has an MCP message that would bypass " +
+           join(mcp_settings_.rules, ", ") +
+           (options_.raw ? "; remove --raw" : "; send each message as one line of JSON-RPC 2.0 in UTF-8"));
+  has_met_unchecked_message_ = true;
+  state_ = State::terminating;
+  sandbox()->signal_all(SIGKILL);
 }
 
 void Supervisor::on_signal() {
@@ -188,6 +225,8 @@ void Supervisor::on_exit(const ExitStatus& exit) {
   audit_->note(AuditEvent::exit, {{"status", exit.code}});
   timer_.cancel();
   reporter_->close_window();
+  if (has_met_unchecked_message_) return flush_output(kStatusOwnFailure, "The server was stopped.", 0ms);
+  if (exit.code == 0 && relay_ && !relay_->is_mcp()) announce_plain_mode();  // It may have had no input.
   if (exit.code != 0 && may_restart()) return schedule_restart(exit);
   const std::chrono::milliseconds linger = options_.mcp ? kLinger : kShortLinger;
   flush_output(exit.code, "The server " + exit.description + ".", exit.failed_by_itself ? linger : 0ms);

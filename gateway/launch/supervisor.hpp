@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/error.hpp"
 #include "cordon/sandbox.hpp"
@@ -12,6 +13,7 @@
 #include "gateway/launch/control_fd.hpp"
 #include "gateway/launch/exit_status.hpp"
 #include "gateway/launch/host_grants.hpp"
+#include "gateway/launch/mcp_settings.hpp"
 #include "gateway/launch/restart_budget.hpp"
 #include "gateway/launch/server_instance.hpp"
 #include "gateway/pins/pin_keeper.hpp"
@@ -43,10 +45,15 @@ class Supervisor {
   };
 
   void launch();
+  void choose_mode();
   void create_folders();
   void open_relay(mcp::SessionRules rules, mcp::SessionEvents events);
   void start_server();
   void fail_to_launch(const Error& error);
+
+  void on_mode_changed(Mode mode);
+  void on_unchecked_message();
+  void announce_plain_mode();
 
   void on_signal();
   void forward_signal(int signal, bool is_from_terminal);
@@ -73,7 +80,9 @@ class Supervisor {
   const RunOptions& options_;
   Loop loop_;
   Log log_;
-  const Mode first_mode_;
+  McpSettings mcp_settings_;
+  Mode first_mode_ = Mode::undecided;
+  bool has_announced_plain_mode_ = false;
   const bool keep_terminal_;
   Fd signals_;
   Watch signal_watch_;
@@ -85,6 +94,9 @@ class Supervisor {
   std::uint64_t epoch_at_grace_ = 0;
   RestartBudget restarts_;
   int exit_code_ = kStatusOwnFailure;
+  bool has_met_unchecked_message_ = false;
+  /// Those from before there was a relay to take them to the client.
+  std::vector<std::string> early_weakenings_;
 
   // Made by `launch`, which may fail at any step.
   std::optional<Config> config_;

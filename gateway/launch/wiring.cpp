@@ -30,6 +30,7 @@ mcp::SessionRules Supervisor::session_rules() {
                  .deny = settings.tools.deny.values(),
                  .ask = settings.tools.ask.values()};
   rules.asks_about_hosts = settings.network.ask.value_or(false);
+  rules.has_startup_hosts = mcp_settings_.has_startup_hosts;
   rules.pins = pins_ ? &*pins_ : nullptr;
   return rules;
 }
@@ -41,7 +42,7 @@ mcp::SessionEvents Supervisor::session_events() {
     if (sandbox() != nullptr) sandbox()->deliver_violations();
     reporter_->flush();
   };
-  events.first_server_message = [this] {
+  events.startup_ended = [this] {
     if (sandbox() != nullptr) sandbox()->deliver_violations();  // These still belong to the start-up.
     if (server_) server_->release_cache();
     hosts_->close_startup_hosts();
@@ -77,6 +78,11 @@ SandboxEvents Supervisor::sandbox_events() {
 
 void Supervisor::announce_weakening(const std::string& text) {
   log_.say(text);
+  if (relay_) {
+    relay_->announce_weakening(text, timestamp());
+  } else if (sandbox() == nullptr) {
+    early_weakenings_.push_back(text);
+  }
 }
 
 void Supervisor::ask_user(mcp::Question question, std::function<void(mcp::Decision)> on_answer) {

@@ -39,6 +39,11 @@ PinSubject PinSubject::tool(std::string_view name) {
   return {.key = "tool " + stored, .tool_name = stored};
 }
 
+std::vector<std::string_view> PinFile::versions_in(std::string_view change) {
+  const std::vector<std::string_view> versions = mcp::elements(change);
+  return versions.empty() ? std::vector{change} : versions;
+}
+
 std::string PinFile::path_for(const Folders& folders, std::string_view server) {
   return folders.state + "/pins/" + file_name_of(server) + ".json";
 }

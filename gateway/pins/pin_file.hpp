@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "profiles/folders.hpp"
 
@@ -26,12 +27,17 @@ struct PinFile {
   /// From `PinSubject::key` to canonical JSON.
   using Definitions = std::map<std::string, std::string>;
 
+  /// In `changed`, in place of a definition for which there was no room.
+  static constexpr std::string_view kNotStored = "null";
+
   Definitions pinned;
-  /// What the server says now, where that differs.
+  /// What the server says now, where that differs. See `versions_in` for the values.
   Definitions changed;
   /// Whether a complete tool list has been pinned. After that, any other tool counts as added.
   bool has_all_tools = false;
 
+  /// The definitions in a value of `changed`. It is an array if one list had several of the same tool.
+  static std::vector<std::string_view> versions_in(std::string_view change);
   static std::string path_for(const Folders& folders, std::string_view server);
   /// Empty if there is no file. Throws an Error if it is damaged.
   static PinFile load(const std::string& path);

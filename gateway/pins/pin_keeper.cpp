@@ -1,5 +1,9 @@
 #include "gateway/pins/pin_keeper.hpp"
 
+#include <algorithm>
+#include <utility>
+#include <vector>
+
 #include "base/error.hpp"
 #include "base/json/writer.hpp"
 #include "base/shell.hpp"
@@ -12,12 +16,21 @@ namespace {
 constexpr size_t kMaxStoredBytes = size_t{16} << 20;
 constexpr size_t kBytesPerEntry = 256;
 
+constexpr size_t kMaxVersions = 8;
+
+size_t size_of_entry(const std::string& key, const std::string& definition) {
+  return kBytesPerEntry + key.size() + definition.size();
+}
+
+/// With room for a `kNotStored` under the same key, so that a full file cannot hide a change.
+size_t size_of_pin(const std::string& key, const std::string& definition) {
+  return size_of_entry(key, definition) + key.size();
+}
+
 size_t size_of(const PinFile& file) {
   size_t bytes = 0;
-  for (const PinFile::Definitions* definitions : {&file.pinned, &file.changed}) {
-    for (const auto& [key, definition] : *definitions)
-      bytes += kBytesPerEntry + key.size() + definition.size();
-  }
+  for (const auto& [key, definition] : file.pinned) bytes += size_of_pin(key, definition);
+  for (const auto& [key, change] : file.changed) bytes += size_of_entry(key, change);
   return bytes;
 }
 
@@ -56,13 +69,38 @@ void PinKeeper::save() {
   }
 }
 
-bool PinKeeper::store(PinFile::Definitions& definitions, const std::string& key,
-                      const std::string& definition) {
-  const size_t bytes = kBytesPerEntry + key.size() + definition.size();
+bool PinKeeper::try_pin(const std::string& key, const std::string& definition) {
+  const size_t bytes = size_of_pin(key, definition);
   if (stored_bytes_ + bytes > kMaxStoredBytes) return false;
   stored_bytes_ += bytes;
-  definitions[key] = definition;
+  file_.pinned[key] = definition;
   return is_dirty_ = true;
+}
+
+bool PinKeeper::note_change(const std::string& key, const std::string& definition, bool is_repeat) {
+  const auto old = file_.changed.find(key);
+  std::vector<std::string_view> versions;
+  if (old != file_.changed.end()) versions = PinFile::versions_in(old->second);
+  const bool is_known = std::find(versions.begin(), versions.end(), definition) != versions.end();
+  if (is_known && (is_repeat || versions.size() == 1)) return true;
+  if (!is_repeat) versions.clear();
+  if (!versions.empty() && versions.back() == PinFile::kNotStored) return false;
+
+  const auto with_version = [&](std::string_view last) {
+    std::string list = "[";
+    for (const std::string_view version : versions) list.append(version).append(",");
+    return versions.empty() ? std::string(last) : list.append(last).append("]");
+  };
+  const size_t others = stored_bytes_ - (old == file_.changed.end() ? 0 : size_of_entry(key, old->second));
+  std::string change = with_version(definition);
+  if (versions.size() == kMaxVersions || others + size_of_entry(key, change) > kMaxStoredBytes) {
+    if (old == file_.changed.end() && !file_.pinned.contains(key)) return false;
+    change = with_version(PinFile::kNotStored);
+  }
+  stored_bytes_ = others + size_of_entry(key, change);
+  file_.changed[key] = std::move(change);
+  is_dirty_ = true;
+  return is_known;
 }
 
 mcp::Record PinKeeper::describe(const PinSubject& subject, std::string operation) {
@@ -80,16 +118,18 @@ mcp::Record PinKeeper::describe(const PinSubject& subject, std::string operation
 }
 
 bool PinKeeper::admit(const PinSubject& subject, const std::string& definition, bool is_first_use) {
+  const bool is_repeat = changed_in_list_.contains(subject.key) && file_.changed.contains(subject.key);
   const auto pin = file_.pinned.find(subject.key);
-  if (pin == file_.pinned.end() ? is_first_use && store(file_.pinned, subject.key, definition)
+  if (pin == file_.pinned.end() ? is_first_use && !is_repeat && try_pin(subject.key, definition)
                                 : pin->second == definition) {
+    if (is_repeat) return !enforces_;
     is_dirty_ = file_.changed.erase(subject.key) > 0 || is_dirty_;
     return true;
   }
-  const auto known = file_.changed.find(subject.key);
-  const bool is_known = known != file_.changed.end() && known->second == definition;
+  const bool is_known = note_change(subject.key, definition, is_repeat);
   if (!is_known) warned_in_call_.erase(subject.key);
-  const bool is_stored = is_known || store(file_.changed, subject.key, definition);
+  const bool is_stored = file_.changed.contains(subject.key);
+  if (is_stored && subject.tool_name) changed_in_list_.insert(subject.key);
   const bool is_first_in_run = is_stored && reported_.insert(subject.key).second;
   if (is_first_in_run || !is_known)
     reporter_.report(describe(subject, subject.tool_name ? "tools/list" : "initialize"));
@@ -108,16 +148,26 @@ bool PinKeeper::admit_tool(const std::string& name, std::string_view definition)
   return admit(PinSubject::tool(name), mcp::canonical(definition), !file_.has_all_tools);
 }
 
+void PinKeeper::begin_list() {
+  // While the pages of an earlier list may still come, the two lists count as one.
+  if (!in_list_) changed_in_list_.clear();
+}
+
 void PinKeeper::end_of_page(bool is_last) {
+  in_list_ = !is_last;
+  finish_page(/*ends_first_use=*/is_last);
+}
+
+void PinKeeper::finish_page(bool ends_first_use) {
   if (!std::exchange(in_page_, false)) reload_if_changed();
-  if (is_last && !std::exchange(file_.has_all_tools, true)) is_dirty_ = true;
+  if (ends_first_use && !std::exchange(file_.has_all_tools, true)) is_dirty_ = true;
   save();
 }
 
 std::optional<mcp::Record> PinKeeper::check_call(const std::string& name) {
   const PinSubject subject = PinSubject::tool(name);
   // A call ends the first use. Otherwise a server that always sends `nextCursor` could add tools forever.
-  if (!file_.has_all_tools && file_.pinned.contains(subject.key)) end_of_page(true);
+  if (!file_.has_all_tools && file_.pinned.contains(subject.key)) finish_page(/*ends_first_use=*/true);
   const auto is_suspect = [&] {
     return file_.changed.contains(subject.key) ||
            (enforces_ && file_.has_all_tools && !file_.pinned.contains(subject.key));

@@ -17,13 +17,17 @@ class PinKeeper : public mcp::Pins {
 
   bool admit_instructions(std::string_view text) override;
   bool admit_tool(const std::string& name, std::string_view definition) override;
+  void begin_list() override;
   void end_of_page(bool is_last) override;
   std::optional<mcp::Record> check_call(const std::string& name) override;
 
  private:
   bool admit(const PinSubject& subject, const std::string& definition, bool is_first_use);
-  bool store(PinFile::Definitions& definitions, const std::string& key, const std::string& definition);
+  bool try_pin(const std::string& key, const std::string& definition);
+  /// Returns whether the file had this definition already.
+  bool note_change(const std::string& key, const std::string& definition, bool is_repeat);
   mcp::Record describe(const PinSubject& subject, std::string operation);
+  void finish_page(bool ends_first_use);
   void reload_if_changed();
   void save();
 
@@ -39,6 +43,10 @@ class PinKeeper : public mcp::Pins {
   /// A damaged file is never overwritten.
   bool is_damaged_ = false;
   bool in_page_ = false;
+  /// The server has promised another page.
+  bool in_list_ = false;
+  /// The tools that the current list has shown as changed. A later copy in that list cannot undo it.
+  std::set<std::string> changed_in_list_;
   /// The changes that this run has reported, and those that it has put in a call's reply.
   std::set<std::string> reported_;
   std::set<std::string> warned_in_call_;

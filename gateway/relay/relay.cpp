@@ -51,18 +51,21 @@ Relay::ServerPipes::ServerPipes(Loop& loop, Fd stdin_pipe, Fd stdout_pipe,
     : input(loop, non_blocking(std::move(stdin_pipe))),
       output(loop, non_blocking(std::move(stdout_pipe)), std::move(on_output)) {}
 
-Relay::Relay(Loop& loop, Log& log, Mode mode, mcp::SessionRules rules, mcp::SessionEvents session_events,
-             RelayEvents events)
+Relay::Relay(Loop& loop, Log& log, Mode mode, McpNeed need, mcp::SessionRules rules,
+             mcp::SessionEvents session_events, RelayEvents events)
     : loop_(loop),
       message_limit_(rules.message_limit),
       events_(std::move(events)),
-      detector_(loop, log, mode,
+      detector_(loop, log, mode, need,
                 {.input_released = [this](std::string_view bytes) { forward_input(bytes); },
                  .output_released = [this](std::string_view bytes) { forward_held_output(bytes); },
-                 .timed_out = [this] { update(); }}),
+                 .timed_out = [this] { update(); },
+                 .mode_changed = events_.mode_changed,
+                 .unchecked_message = events_.unchecked_message}),
       session_({.to_client = [this](std::string_view lines) { send_to_client(lines); },
                 .to_server = [this](std::string_view lines) { send_to_server(lines); },
-                .to_stderr = [&log](std::string_view lines) { log.forward(lines, /*may_drop=*/true); }},
+                .to_stderr = [&log](std::string_view lines) { log.forward(lines, /*may_drop=*/true); },
+                .has_server_read_all = [this] { return server_ && server_->input.is_all_read(); }},
                clock_on(loop), std::move(session_events), std::move(rules)),
       client_framer_(message_limit_, [this](const mcp::Frame& frame) { session_.from_client(frame); }),
       server_framer_(message_limit_, [this](const mcp::Frame& frame) { session_.from_server(frame); }),
@@ -95,7 +98,7 @@ std::array<Fd, 3> Relay::connect_server() {
 }
 
 void Relay::on_client_bytes(std::string_view bytes) {
-  if (mode() == Mode::undecided) {
+  if (detector_.is_watching_input()) {
     detector_.hold_input(bytes);
   } else {
     forward_input(bytes);
@@ -108,11 +111,7 @@ void Relay::on_client_bytes(std::string_view bytes) {
 }
 
 void Relay::on_server_bytes(std::string_view bytes) {
-  if (detector_.is_holding_output()) {
-    detector_.hold_output(bytes);
-  } else {
-    forward_output(bytes);
-  }
+  if (!detector_.try_hold_output(bytes)) forward_output(bytes);
   update();
 }
 

@@ -17,20 +17,23 @@
 
 namespace cordon {
 
-/// Either may come more than once.
+/// Each may come more than once.
 struct RelayEvents {
   /// In MCP mode: the client has closed its side, or the server its output.
   std::function<void()> winding_down;
   /// After `server_ended`: everything for the client has been written.
   std::function<void()> finished;
+  /// See `ModeDetector::Events`.
+  std::function<void(Mode)> mode_changed;
+  std::function<void()> unchecked_message;
 };
 
 /// Moves bytes between Cordon's standard streams and the server's, with backpressure. In MCP mode they pass
 /// through an `mcp::Session`.
 class Relay {
  public:
-  Relay(Loop& loop, Log& log, Mode mode, mcp::SessionRules rules, mcp::SessionEvents session_events,
-        RelayEvents events);
+  Relay(Loop& loop, Log& log, Mode mode, McpNeed need, mcp::SessionRules rules,
+        mcp::SessionEvents session_events, RelayEvents events);
 
   /// Makes the server's pipes, and returns its stdin, stdout and stderr.
   std::array<Fd, 3> connect_server();
@@ -42,8 +45,12 @@ class Relay {
   void server_crashed(const std::string& reason);
   void server_restarted();
 
-  /// Null unless the stream is, or may yet turn out to be, MCP.
+  /// Null in plain mode.
   mcp::Session* session() { return mode() == Mode::bytes ? nullptr : &session_; }
+  /// Kept for the client even in plain mode, which can still turn into MCP mode.
+  void announce_weakening(std::string_view text, const std::string& time) {
+    session_.announce_weakening(text, time);
+  }
   bool is_mcp() const { return mode() == Mode::mcp; }
   /// The client reads more slowly than the server writes.
   bool is_client_behind() const { return to_client_.is_congested(); }

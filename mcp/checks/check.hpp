@@ -24,7 +24,7 @@ class Check {
                                                               std::string_view /*params*/) {
     return std::nullopt;
   }
-  /// False leaves the tool out of a `tools/list` result.
+  /// False leaves each tool of this name out of a `tools/list` result.
   [[nodiscard]] virtual bool admit_tool(const std::string& /*name*/, std::string_view /*definition*/) {
     return true;
   }
@@ -32,7 +32,7 @@ class Check {
   [[nodiscard]] virtual std::optional<std::string> check_reply(const Call& /*call*/, Reply& /*reply*/) {
     return std::nullopt;
   }
-  /// A replacement for a request of the server, if it needs one.
+  /// A replacement for a request or notification of the server, if it needs one.
   [[nodiscard]] virtual std::optional<std::string> edit_server_request(std::string_view /*method*/,
                                                                        std::string_view /*text*/) {
     return std::nullopt;

@@ -1,6 +1,7 @@
 #include "mcp/checks/check_chain.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "mcp/canonical.hpp"
 #include "mcp/json_text.hpp"
@@ -49,20 +50,26 @@ std::optional<std::string> CheckChain::edit_server_request(std::string_view meth
 void CheckChain::filter_tool_list(Reply& reply) {
   const std::string_view tools = reply.original_result().find("tools");
   if (json_type(tools) != '[') return;
-  std::string kept;
-  bool changed = false;
+  std::vector<std::pair<std::string, std::string_view>> admitted;
+  std::set<std::string> withheld;
+  bool has_unnamed = false;
   scan_json(tools, [&](std::string_view, std::string_view tool) {
     const auto name = string_value(member(tool, "name"));
     if (!name || is_ambiguous(tool, "name")) {
-      if (!std::exchange(changed, true))
+      if (!std::exchange(has_unnamed, true))
         events_.notice("a tool without a name, or with two, is left out of the list");
     } else if (admit_tool(*name, tool)) {
-      kept.append(kept.empty() ? "" : ",").append(tool);
+      admitted.emplace_back(*name, tool);
     } else {
-      changed = true;
+      withheld.insert(*name);
     }
   });
-  if (changed) reply.set_body(with_member(reply.body(), "tools", "[" + kept + "]"));
+  if (withheld.empty() && !has_unnamed) return;
+  std::string kept;
+  for (const auto& [name, tool] : admitted) {
+    if (!withheld.contains(name)) kept.append(kept.empty() ? "" : ",").append(tool);
+  }
+  reply.set_body(with_member(reply.body(), "tools", "[" + kept + "]"));
 }
 
 }  // namespace cordon::mcp

@@ -7,6 +7,11 @@
 
 namespace cordon::mcp {
 
+void PinCheck::on_call_begin(const Call& call) {
+  if (pins_ != nullptr && call.request.method == Method::list_tools && !call.request.has_cursor)
+    pins_->begin_list();
+}
+
 std::optional<Record> PinCheck::check_tool_call(const Call& call, std::string_view /*params*/) {
   if (pins_ == nullptr) return std::nullopt;
   std::optional<Record> violation = pins_->check_call(call.request.tool);

@@ -16,6 +16,7 @@ class PinCheck final : public Check {
   /// With null `pins`, everything passes.
   PinCheck(Pins* pins, ViolationReports& reports) : pins_(pins), reports_(reports) {}
 
+  void on_call_begin(const Call& call) override;
   std::optional<Record> check_tool_call(const Call& call, std::string_view params) override;
   bool admit_tool(const std::string& name, std::string_view definition) override;
   std::optional<std::string> check_reply(const Call& call, Reply& reply) override;

@@ -17,6 +17,8 @@ class Pins {
   // False withholds it from the client.
   [[nodiscard]] virtual bool admit_instructions(std::string_view text) = 0;
   [[nodiscard]] virtual bool admit_tool(const std::string& name, std::string_view definition) = 0;
+  /// Comes when the client asks for the first page of the tools.
+  virtual void begin_list() = 0;
   /// Comes after the tools of each `tools/list` result.
   virtual void end_of_page(bool is_last) = 0;
   /// The violation in a call of this tool, if any. Without `Record::refused`, it is only a warning.

@@ -3,7 +3,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include "mcp/checks/check.hpp"
 
@@ -12,18 +11,22 @@ namespace cordon::mcp {
 /// Labels the server's questions to the user, so that none can pass for a question of Cordon's.
 class QuestionLabels final : public Check {
  public:
-  /// If Cordon asks nothing itself, only a question that imitates it is labelled.
-  QuestionLabels(std::string server, bool cordon_asks_too)
-      : server_(std::move(server)), cordon_asks_too_(cordon_asks_too) {}
+  /// If Cordon asks nothing itself, a question in plain text (see `is_plain_text`) keeps its bytes.
+  QuestionLabels(const std::string& server, bool cordon_asks_too)
+      : label_("The server " + server + " asks: "), cordon_asks_too_(cordon_asks_too) {}
 
-  /// For the questions in an `input_required` result.
+  /// For the questions in an `input_required` result, a task's status, or error -32042.
   std::optional<std::string> check_reply(const Call& call, Reply& reply) override;
   std::optional<std::string> edit_server_request(std::string_view method, std::string_view text) override;
 
  private:
-  bool could_hide_question(std::string_view object, std::string_view key) const;
+  // Each returns its argument with the questions in it labelled.
+  std::string label_params(std::string_view params) const;
+  std::string label_request(std::string_view request) const;
+  std::string label_input_requests(std::string_view holder) const;
+  std::string label_error(std::string_view error) const;
 
-  std::string server_;
+  std::string label_;
   bool cordon_asks_too_;
 };
 

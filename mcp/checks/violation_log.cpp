@@ -76,6 +76,7 @@ void ViolationLog::add(const Record& record) {
   }
   if (in_epoch > kMaxPerReply) {
     entries_.back().record.count += record.count;
+    entries_.back().record.refused = entries_.back().record.refused || record.refused;
     return;
   }
   entries_.push_back({.epoch = epoch_,
@@ -95,13 +96,15 @@ Findings ViolationLog::findings(CallSerial serial, Query query) {
   Section own;
   Section shared;
   Section earlier;
+  Section warnings;
   if (query.include_earlier) earlier.left_out = query.mark_delivered ? std::exchange(evicted_, 0) : evicted_;
   for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) {
     const bool is_earlier = entry->epoch < call->second;
     if (is_earlier && !query.include_earlier) break;
     // What happened during an older call that is still in flight goes into that call's reply.
     if (is_earlier && (entry->is_delivered || entry->epoch >= start_of_oldest_call())) continue;
-    Section& section = is_earlier ? earlier : entry->during_several_calls ? shared : own;
+    Section& refusals = is_earlier ? earlier : entry->during_several_calls ? shared : own;
+    Section& section = entry->record.refused ? refusals : warnings;
     if (entry->is_overflow) {
       section.left_out += entry->record.count;
     } else {
@@ -113,6 +116,7 @@ Findings ViolationLog::findings(CallSerial serial, Query query) {
   own.append_to(findings, "The sandbox refused this call:");
   shared.append_to(findings, "The sandbox refused this during the call, while other calls were running too:");
   earlier.append_to(findings, "Before this call, the sandbox refused:");
+  warnings.append_to(findings, "A warning about something that was let through:");
   return findings;
 }
 

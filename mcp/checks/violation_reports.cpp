@@ -32,14 +32,25 @@ std::string error_with_findings(std::string_view error, const Findings& findings
 std::string result_with_findings(std::string result, const Findings& findings, bool in_content) {
   std::string records = "[]";
   for (const Record& record : findings.records) records = with_element(records, record.to_json());
-  if (in_content) {
-    const std::string block = json::object({{"type", "text"}, {"text", findings.text}}).text();
-    result = with_member(result, "content", with_element(member(result, "content"), block));
-  }
-  return with_member(result, "_meta", with_member(member(result, "_meta"), "cordon/violations", records));
+  if (in_content) result = with_text_block(result, findings.text);
+  return with_meta(result, "cordon/violations", records);
 }
 
 }  // namespace
+
+bool has_tool_content(const Request& request, const Reply& reply) {
+  return request.yields_tool_result() &&
+         (reply.outcome() == CallOutcome::ok || reply.outcome() == CallOutcome::tool_error);
+}
+
+std::string with_text_block(std::string_view result, std::string_view text) {
+  const std::string block = json::object({{"type", "text"}, {"text", text}}).text();
+  return with_member(result, "content", with_element(member(result, "content"), block));
+}
+
+std::string with_meta(std::string_view result, std::string_view key, std::string_view value) {
+  return with_member(result, "_meta", with_member(member(result, "_meta"), key, value));
+}
 
 void add_findings(Reply& reply, const Findings& findings, bool in_content) {
   if (findings.empty()) return;
@@ -86,8 +97,7 @@ std::optional<std::string> ViolationReports::check_reply(const Call& call, Reply
   const Request& request = call.request;
   if (log_.empty() || (request.is_introduction() && !reply.is_error())) return std::nullopt;
   const bool is_tool_error = reply.outcome() == CallOutcome::tool_error;
-  const bool has_content =
-      request.yields_tool_result() && (reply.outcome() == CallOutcome::ok || is_tool_error);
+  const bool has_content = has_tool_content(request, reply);
   const bool failed = reply.is_error() || is_tool_error ||
                       (request.method == Method::get_task && is_failed_task(reply.body()));
   const bool model_reads_it = (failed || has_content) && !is_probe(request);

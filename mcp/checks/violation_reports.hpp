@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "mcp/checks/check.hpp"
 #include "mcp/checks/violation_log.hpp"
@@ -39,6 +40,12 @@ class ViolationReports final : public Check {
   const CallTable& calls_;
   ViolationLog log_;
 };
+
+/// Whether `reply` is a tool's final result, whose content the model reads.
+bool has_tool_content(const Request& request, const Reply& reply);
+/// These two add to a result: a last block of its content, and a member of its `_meta`.
+std::string with_text_block(std::string_view result, std::string_view text);
+std::string with_meta(std::string_view result, std::string_view key, std::string_view value);
 
 /// Adds findings to an error's message, or to a result's `_meta` and, if `in_content`, its content.
 void add_findings(Reply& reply, const Findings& findings, bool in_content);

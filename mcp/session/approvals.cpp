@@ -3,25 +3,13 @@
 #include <utility>
 
 #include "base/json/writer.hpp"
-#include "base/printable.hpp"
-#include "mcp/canonical.hpp"
 #include "mcp/json_text.hpp"
+#include "mcp/session/shown_arguments.hpp"
 
 namespace cordon::mcp {
 namespace {
 
-constexpr size_t kMaxShownArguments = 8000;
 constexpr size_t kMaxAllowedRetries = 256;
-
-Question question_about(const std::string& server, const std::string& tool, std::string_view params) {
-  const std::string arguments = canonical(member(params, "arguments"));
-  std::string text =
-      "Allow the server " + server + " to run the tool " + json::quote(printable_name(tool)) +
-      "?\nArguments: " + (arguments.empty() ? "none" : printable(arguments, kMaxShownArguments));
-  if (arguments.size() > kMaxShownArguments)
-    text += "\n(cut short; " + std::to_string(arguments.size()) + " bytes in all)";
-  return {.text = std::move(text)};
-}
 
 }  // namespace
 
@@ -43,10 +31,17 @@ bool Approvals::try_admit(const Request& request) {
 }
 
 void Approvals::ask(const Call& call, std::string_view params, std::string_view text) {
-  calls_.await_approval(call);
   const std::string& tool = call.request.tool;
+  const auto arguments = shown_arguments(member(params, "arguments"));
+  if (!arguments) {
+    return responder_.reply_refusal(
+        call, tool_call_violation(tool, "tools.ask: the call has too many arguments to show the user"),
+        CallOutcome::denied);
+  }
+  calls_.await_approval(call);
   questions_.enqueue({
-      .question = question_about(rules_.server, tool, params),
+      .question = {.text = "Allow the server " + rules_.server + " to run the tool " +
+                           json::quote(printable_name(tool)) + "?\nArguments: " + *arguments},
       .on_answer = [this, serial = call.serial, line = std::string(text) + "\n"](
                        Decision decision) { on_decision(serial, line, decision); },
       .call = call.serial,
@@ -70,6 +65,7 @@ void Approvals::on_decision(CallSerial serial, const std::string& line, Decision
 }
 
 void Approvals::allow_retry(const Request& request) {
+  if (request.identity.empty()) return;  // Only a stateless request has one. Any other call would match.
   if (rules_.tools.asks_for(request.tool) && allowed_retries_.size() < kMaxAllowedRetries)
     allowed_retries_.insert(request.identity);
 }

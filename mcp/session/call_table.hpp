@@ -31,7 +31,7 @@ struct Call {
     /// The checks have yet to pass it.
     received,
     awaiting_approval,
-    /// Held for the next server process.
+    /// Held until a server process is ready for it.
     queued,
     /// The server has it.
     running,

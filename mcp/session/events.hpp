@@ -16,8 +16,9 @@ struct SessionEvents {
   std::function<void(const std::string&)> notice = [](const std::string&) {};
   /// Asks for pending violations before a call begins or ends, so that each is attributed to the right calls.
   std::function<void()> collect_violations = [] {};
-  /// Comes before the first JSON-RPC message of each server process is forwarded.
-  std::function<void()> first_server_message = [] {};
+  /// Comes before the first JSON-RPC message of each server process is forwarded, and with
+  /// `SessionRules::has_startup_hosts` also before that process is sent a call. It may come twice.
+  std::function<void()> startup_ended = [] {};
   /// Completes a violation that the session found itself, and sends it to every channel but the reply.
   std::function<Record(Record)> report = [](Record record) { return record; };
   std::function<void(const std::string& tool, Milliseconds duration, CallOutcome)> tool_call_ended =

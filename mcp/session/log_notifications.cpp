@@ -28,7 +28,15 @@ void LogNotifications::notify(const Record& record) {
   }
 }
 
+void LogNotifications::notify_when_wanted(Record record) {
+  held_until_wanted_.push_back(std::move(record));
+  send_held();
+}
+
 void LogNotifications::send_held() {
+  if (!held_until_wanted_.empty() && client_wants_warnings()) {
+    for (const Record& record : std::exchange(held_until_wanted_, {})) notify(record);
+  }
   if (!handshake_.is_complete()) return;
   for (const Record& record : std::exchange(held_, {})) notify(record);
 }

@@ -22,6 +22,8 @@ class LogNotifications final : public Check {
 
   /// Sends `record` if the client wants warnings. A few are held until the handshake is complete.
   void notify(const Record& record);
+  /// Holds `record` for as long as the client wants no warnings. The caller must bound their number.
+  void notify_when_wanted(Record record);
   void send_held();
 
   /// Notes the level of a `logging/setLevel`. True if it has replied too, because the server does not log.
@@ -40,6 +42,7 @@ class LogNotifications final : public Check {
   bool server_logs_ = false;
   bool level_admits_warnings_ = true;
   std::vector<Record> held_;
+  std::vector<Record> held_until_wanted_;
 };
 
 }  // namespace cordon::mcp

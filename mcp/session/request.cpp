@@ -59,6 +59,7 @@ Request read_request(const Envelope& envelope, bool may_ask_user) {
     if (key_is(key, "arguments")) arguments = value;
     if (key_is(key, "_meta")) meta = value;
     if (key_is(key, "task")) request.expects_task = json_type(value) == '{';
+    if (key_is(key, "cursor")) request.has_cursor = value != "null";
     if (key_is(key, "requestState")) request.request_state = string_value(value).value_or("");
     if (key_is(key, "inputResponses") || key_is(key, "requestState")) request.is_retry = true;
   });
@@ -68,7 +69,8 @@ Request read_request(const Envelope& envelope, bool may_ask_user) {
     request.new_level_admits_warnings = level_admits_warnings(member(envelope.params, "level"));
   if (meta.empty()) return request;
 
-  request.is_stateless = !member(meta, "io.modelcontextprotocol/protocolVersion").empty();
+  request.protocol_version = member(meta, "io.modelcontextprotocol/protocolVersion");
+  request.is_stateless = !request.protocol_version.empty();
   request.wants_warnings =
       level_admits_warnings(member(meta, "io.modelcontextprotocol/logLevel")).value_or(false);
   if (request.is_stateless && may_ask_user && may_require_input(request.method)) {

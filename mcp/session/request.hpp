@@ -36,9 +36,13 @@ struct Request {
   /// Only for `logging/setLevel` with a valid level: whether that level includes warnings.
   std::optional<bool> new_level_admits_warnings;
   bool expects_task = false;
+  /// It asks for a later page of a list.
+  bool has_cursor = false;
 
   // From 2026-07-28 there is no handshake, and each request carries these itself.
   bool is_stateless = false;
+  /// As JSON text.
+  std::string protocol_version;
   bool wants_warnings = false;
   /// It answers an `input_required` result.
   bool is_retry = false;

@@ -30,8 +30,7 @@ void Responder::reply_refusal(const Call& call, Record violation, CallOutcome ou
 }
 
 void Responder::cancel_at_server(const Call& call, std::string_view reason) {
-  if (call.state == Call::State::running || call.state == Call::State::queued)
-    replay_.send_or_hold(cancellation(call.server_id, reason) + "\n");
+  if (call.state == Call::State::running) replay_.send_or_hold(cancellation(call.server_id, reason) + "\n");
 }
 
 void Responder::reply_with(const Call& call, std::string_view text, const Findings& findings,

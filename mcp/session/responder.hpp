@@ -20,7 +20,7 @@ class Responder {
   void reply_failure(const Call& call, std::string_view reason);
   /// Reports `violation`, and answers the call with it.
   void reply_refusal(const Call& call, Record violation, CallOutcome outcome);
-  /// Tells the server to stop work on a call that is about to end.
+  /// Tells the server to stop work on a call that is about to end, if it has that call.
   void cancel_at_server(const Call& call, std::string_view reason);
 
  private:

@@ -18,6 +18,8 @@ struct SessionRules {
   ToolRules tools;
   /// Whether `network.ask` is on.
   bool asks_about_hosts = false;
+  /// Whether each server process starts with hosts that `SessionEvents::startup_ended` closes.
+  bool has_startup_hosts = false;
   /// Null if pinning is off.
   Pins* pins = nullptr;
 

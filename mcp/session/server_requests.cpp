@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "mcp/json_text.hpp"
+
 namespace cordon::mcp {
 namespace {
 
@@ -11,12 +13,15 @@ constexpr size_t kMaxIdBytes = 256;
 
 }  // namespace
 
-void ServerRequests::add(const Envelope& request, bool client_takes_requests) {
+void ServerRequests::add(const Envelope& request, const Handshake& handshake) {
   if (pending_.size() >= kMaxServerRequests || request.id.size() >= kMaxIdBytes) return;
-  const bool involves_user =
-      request.method == "elicitation/create" || request.method == "sampling/createMessage";
-  pending_[id_key(request.id)] = {.id = std::string(request.id),
-                                  .waits_for_user = involves_user && client_takes_requests};
+  const auto client_has = [&](std::string_view capability) {
+    return handshake.is_complete() &&
+           json_type(member(member(handshake.initialize_params(), "capabilities"), capability)) == '{';
+  };
+  const bool waits_for_user = (request.method == "elicitation/create" && client_has("elicitation")) ||
+                              (request.method == "sampling/createMessage" && client_has("sampling"));
+  pending_[id_key(request.id)] = {.id = std::string(request.id), .waits_for_user = waits_for_user};
 }
 
 void ServerRequests::cancel(std::string_view id) {

@@ -7,14 +7,15 @@
 #include <vector>
 
 #include "mcp/envelope.hpp"
+#include "mcp/session/handshake.hpp"
 
 namespace cordon::mcp {
 
 /// The server's requests that the client has yet to answer. Memory is bounded: the excess is not tracked.
 class ServerRequests {
  public:
-  /// Only a client that has done `initialize` takes requests, so only then can one wait for the user.
-  void add(const Envelope& request, bool client_takes_requests);
+  /// A request can wait for the user only if the client has declared its capability in `initialize`.
+  void add(const Envelope& request, const Handshake& handshake);
   void cancel(std::string_view id);
   /// Notes the client's reply. False if it is for a server that has crashed, and must not reach the next.
   [[nodiscard]] bool accept_reply(std::string_view id);

@@ -32,13 +32,14 @@ Session::Session(Transport transport, Clock clock, SessionEvents events, Session
               .removed = [this](CallSerial serial) { on_call_removed(serial); }}),
       reports_(events_, calls_),
       notifications_(transport_, handshake_, calls_),
+      weakenings_(rules_.server, notifications_),
       tool_rules_(rules_.tools),
       pins_(rules_.pins, reports_),
       labels_(rules_.server, rules_.may_ask_user()),
       // A denied tool is never pinned. Reports come last, to include what the other checks found.
-      checks_({&tool_rules_, &pins_, &labels_, &notifications_, &reports_}, rules_.restricts_tools(),
-              events_),
-      replay_(transport_, events_, handshake_, calls_),
+      checks_({&tool_rules_, &pins_, &labels_, &notifications_, &weakenings_, &reports_},
+              rules_.restricts_tools(), events_),
+      replay_(transport_, clock_, events_, handshake_, calls_, rules_.has_startup_hosts),
       responder_(transport_, calls_, reports_, replay_),
       retries_(transport_, clock_, calls_, responder_),
       questions_(transport_, clock_, handshake_, calls_, retries_, [this] { deadlines_.update(); }),
@@ -121,8 +122,8 @@ Forwarding Session::on_client_notification(std::string_view text, const Envelope
   const Call* call = calls_.find_by_client_id(member(envelope.params, "requestId"));
   if (call == nullptr) return Forwarding::unchanged();
   Forwarding forwarding = Forwarding::unchanged();
-  if (call->state == Call::State::awaiting_approval) {
-    forwarding = Forwarding::dropped();
+  if (call->state == Call::State::awaiting_approval || call->state == Call::State::queued) {
+    forwarding = Forwarding::dropped();  // The server has not had the call, and now never will.
   } else if (!call->has_same_id_on_both_sides()) {
     forwarding = Forwarding::replaced(
         with_member(text, "params", with_member(envelope.params, "requestId", call->server_id)));
@@ -145,19 +146,20 @@ void Session::from_server(const Frame& frame) {
   if (is_blank(frame)) return;
   const Envelope envelope = read_server_line(frame.text);
   const bool has_message = envelope.is_message() || envelope.kind == Kind::batch;
-  if (has_message && !std::exchange(has_had_server_message_, true)) events_.first_server_message();
+  const bool is_first = has_message && !std::exchange(has_had_server_message_, true);
+  if (is_first) events_.startup_ended();
   if (frame.too_large || envelope.kind == Kind::too_deep) {
     on_unreadable(frame, Side::server);
   } else if (const auto cleaned = has_message ? without_inner_returns(frame.text) : std::nullopt) {
-    return from_server({.text = *cleaned});
+    from_server({.text = *cleaned});
   } else {
     const auto route = [this](std::string_view text, const Envelope& message, bool /*in_batch*/) {
       return on_server_message(text, message);
     };
     forward_line(frame.text, envelope, route, transport_.to_client);
   }
+  if (is_first) replay_.startup_ended();
   advance();
-  notifications_.send_held();
 }
 
 Forwarding Session::on_server_message(std::string_view text, const Envelope& envelope) {
@@ -179,7 +181,11 @@ Forwarding Session::on_server_request(std::string_view text, const Envelope& env
     transport_.to_server(error_reply(envelope.id, kInvalidRequest, "This id is taken.") + "\n");
     return Forwarding::dropped();
   }
-  server_requests_.add(envelope, handshake_.is_complete());
+  server_requests_.add(envelope, handshake_);
+  return edit_server_message(text, envelope);
+}
+
+Forwarding Session::edit_server_message(std::string_view text, const Envelope& envelope) {
   auto edited = checks_.edit_server_request(envelope.method, text);
   return edited ? Forwarding::replaced(std::move(*edited)) : Forwarding::unchanged();
 }
@@ -200,7 +206,7 @@ Forwarding Session::on_server_notification(std::string_view text, const Envelope
   } else if (envelope.method == "notifications/progress" && rules_.may_ask_user()) {
     return retries_.forward_progress(text, envelope);
   }
-  return Forwarding::unchanged();
+  return edit_server_message(text, envelope);
 }
 
 Forwarding Session::on_server_reply(std::string_view text, const Envelope& envelope, const Call& call) {
@@ -247,7 +253,8 @@ void Session::on_unreadable(const Frame& frame, Side sender) {
       const std::string reply =
           error_reply(envelope.id, kInternalError, "The client's reply " + problem + ".");
       if (on_client_reply(read_envelope(reply)).is_unchanged()) replay_.send_or_hold(reply + "\n");
-    } else if (const Call* call = calls_.find_by_server_id(envelope.id)) {
+    } else if (const Call* call = calls_.find_by_server_id(envelope.id);
+               call != nullptr && call->state == Call::State::running) {
       responder_.reply_failure(*call, "The server's reply " + problem + ".");
     }
   }
@@ -266,6 +273,7 @@ void Session::on_call_removed(CallSerial serial) {
 }
 
 void Session::advance() {
+  notifications_.send_held();
   questions_.show_next();
   deadlines_.update();
 }

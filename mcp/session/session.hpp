@@ -11,6 +11,7 @@
 #include "mcp/checks/question_labels.hpp"
 #include "mcp/checks/tool_rule_check.hpp"
 #include "mcp/checks/violation_reports.hpp"
+#include "mcp/checks/weakenings.hpp"
 #include "mcp/envelope.hpp"
 #include "mcp/framer.hpp"
 #include "mcp/session/approvals.hpp"
@@ -46,6 +47,8 @@ class Session {
   void attribute(Record& record) { reports_.attribute(record); }
   /// Sends a violation as a log notification, if the client wants those.
   void notify(const Record& record) { notifications_.notify(record); }
+  /// Tells the client, once for each text, that a protection does not hold.
+  void announce_weakening(std::string_view text, const std::string& time) { weakenings_.add(text, time); }
   /// Changes whenever a call begins or ends.
   ViolationLog::Epoch epoch() const { return reports_.epoch(); }
 
@@ -79,12 +82,14 @@ class Session {
   Forwarding on_server_request(std::string_view text, const Envelope& envelope);
   Forwarding on_server_notification(std::string_view text, const Envelope& envelope);
   Forwarding on_server_reply(std::string_view text, const Envelope& envelope, const Call& call);
+  Forwarding edit_server_message(std::string_view text, const Envelope& envelope);
 
   /// For a line that is too large or too deep: each request that it holds or answers gets an error.
   void on_unreadable(const Frame& frame, Side sender);
   void on_call_ended(const Call& call, CallOutcome outcome);
   void on_call_removed(CallSerial serial);
-  /// Comes after each line, since any message can free a call to carry a question, or change a deadline.
+  /// Comes after each line, since any message can make way for a question or a log message, or change a
+  /// deadline.
   void advance();
 
   const Transport transport_;
@@ -98,6 +103,7 @@ class Session {
   ServerRequests server_requests_;
   ViolationReports reports_;
   LogNotifications notifications_;
+  Weakenings weakenings_;
   ToolRuleCheck tool_rules_;
   PinCheck pins_;
   QuestionLabels labels_;

@@ -12,6 +12,8 @@ struct Transport {
   std::function<void(std::string_view)> to_server;
   /// Output of the server that is not a message for the client.
   std::function<void(std::string_view)> to_stderr;
+  /// Whether the server has read all that it was sent.
+  std::function<bool()> has_server_read_all = [] { return false; };
 
   /// Ends `message` with a newline and sends it. An empty one is skipped.
   void send_to_client(const std::string& message) const {

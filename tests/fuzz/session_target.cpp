@@ -75,6 +75,7 @@ class OnePinChanged : public Pins {
   bool admit_tool(const std::string& name, std::string_view /*definition*/) override {
     return name != "changed";
   }
+  void begin_list() override {}
   void end_of_page(bool /*is_last*/) override {}
   std::optional<Record> check_call(const std::string& name) override {
     if (name != "changed") return std::nullopt;
@@ -91,6 +92,7 @@ class Conversation {
   explicit Conversation(std::string_view script)
       : script_(script),
         has_tool_rules_((script[0] & 1) != 0),
+        has_open_hosts_((script[0] & 0x80) != 0),
         session_({.to_client = [this](std::string_view lines) { receive(lines, &Conversation::client_gets); },
                   .to_server = [this](std::string_view lines) { receive(lines, &Conversation::server_gets); },
                   .to_stderr = [](std::string_view) {}},
@@ -134,6 +136,7 @@ class Conversation {
       approvals_ += decision == Decision::once ? 1 : 0;
       is_approved_for_run_ = is_approved_for_run_ || decision == Decision::run;
     };
+    events.startup_ended = [this] { has_open_hosts_ = false; };
     return events;
   }
 
@@ -145,6 +148,7 @@ class Conversation {
     if ((options & 2) != 0) rules.call_limit = 30s;
     if ((options & 4) != 0) rules.pins = &pins_;
     rules.asks_about_hosts = (options & 8) != 0;
+    rules.has_startup_hosts = (options & 0x80) != 0;
     return rules;
   }
 
@@ -186,6 +190,7 @@ class Conversation {
       session_.server_crashed("It crashed.");
     } else if (letter == '+' && server_ == Server::crashed) {
       server_ = Server::running;
+      has_open_hosts_ = (script_[0] & 0x80) != 0;
       session_.server_restarted();
     } else if (letter == '.' && server_ != Server::ended) {
       server_ = Server::ended;
@@ -267,6 +272,7 @@ class Conversation {
       require(!is_secret(token) || !contains(text, token), "the server sees nothing of a question", text);
     if (message.method != "tools/call") return;
     require(message.kind != Kind::request || calls_to_pass_-- > 0, "no call is repeated", text);
+    require(message.kind != Kind::request || !has_open_hosts_, "no call meets open start-up hosts", text);
     const auto tool = string_value(member(message.params, "name"));
     require(!has_tool_rules_ || tool != "denied", "a denied tool is never called", text);
     if (!has_tool_rules_ || tool != "asked" || is_approved_for_run_) return;
@@ -278,6 +284,7 @@ class Conversation {
 
   std::string_view script_;
   bool has_tool_rules_;
+  bool has_open_hosts_;
   FakeClock clock_;
   OnePinChanged pins_;
   Server server_ = Server::running;

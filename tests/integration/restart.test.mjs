@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { puppet } from './support/clients.mjs';
+import { puppet, rawClient, textOf } from './support/clients.mjs';
+import { webOrigin } from './support/origins.mjs';
 import { logged, sdks, supervised } from './support/supervised.mjs';
-import { World, assertHas, eventually } from './support/world.mjs';
+import { World, assertHas, eventually, fixture } from './support/world.mjs';
 
 for (const sdk of sdks) describe(sdk, { concurrency: 2 }, () => {
   test('a crashed server comes back as often as allowed, and no call is repeated', async (t) => {
@@ -84,3 +85,65 @@ test('a call that waits for the successor is answered, also after the end of inp
     await client.done;
   }
 });
+
+const _meta = { 'io.modelcontextprotocol/protocolVersion': '2026-07-28', 'io.modelcontextprotocol/clientCapabilities': {} };
+
+test('without a handshake, the start-up hosts serve the launcher and are closed to the first call', async (t) => {
+  const world = new World(t);
+  const { port, seen } = await webOrigin(t, '127.0.0.1');
+  const url = `http://localhost:${port}/`;
+  const settings = { network: { startupDomains: [`localhost:${port}`] }, restart: { max: 1 } };
+  const client = rawClient(world, [...world.settings(settings), '-c', `curl -sf ${url} >&2 && exec node ${fixture('supervised-server.mjs')}`]);
+  const call = (name) => client.request({ id: 1, method: 'tools/call', params: { name, arguments: { urls: [url] }, _meta } });
+  for (const launches of [1, 2]) {
+    assert.match(textOf((await call('fetch')).result), /^failed\n/);
+    assert.equal(seen.length, launches);
+    assertHas((await call('crash')).error, { message: /status 3/ });
+  }
+});
+
+test('a server that ignores the probe still gets its call', async (t) => {
+  const world = new World(t);
+  const script = `read; read; echo '{"jsonrpc":"2.0","id":1,"result":{"content":[]}}'`;
+  const client = rawClient(world, [...world.settings({ network: { startupDomains: ['registry.test'] } }), '-c', script]);
+  assertHas(await client.request({ id: 1, method: 'tools/call', params: { name: 'a', _meta } }), { id: 1, result: { content: [] } });
+});
+
+test('a call that times out or is cancelled before the successor is ready is never run', async (t) => {
+  const world = new World(t);
+  const ready = world.write('ready');
+  const script = `until [ -s ready ]; do sleep 0.02; done; exec node ${fixture('puppet.mjs')}`;
+  const client = rawClient(world, [...world.settings({ restart: { max: 1 }, limits: { callSeconds: 1 } }), '-c', script]);
+  const call = (id, actions) => client.post({ id, method: 'tools/call', params: { name: 'a', arguments: actions } });
+  await client.initialize();
+  world.write(ready, '');
+  call(1, { exit: 1 });
+  await client.says('restarting', 'stderr');
+  call(2, { stderr: 'ran late\n' });
+  call(3, { stderr: 'ran cancelled\n' });
+  client.post({ method: 'notifications/cancelled', params: { requestId: 3 } });
+  await client.says('"id":2');
+  world.write(ready);
+  await client.says('notifications/initialized', 'stderr');
+  call(4, { stderr: 'ran in time\n' });
+  await client.says('ran in time', 'stderr');
+  assert.deepEqual(client.output('stderr').match(/^ran .*/gm), ['ran in time']);
+});
+
+for (const sdk of sdks) {
+  test(`${sdk}: a weakening reaches the client once, and is no violation`, async (t) => {
+    const world = new World(t);
+    const structured = { name: 'structured', inputSchema: { type: 'object' }, outputSchema: { type: 'object', properties: { n: { type: 'number' } }, additionalProperties: false } };
+    const client = await supervised(world, sdk, { network: { allowAllUnixSockets: true }, restart: { max: 1 } }, { catalog: { pages: [[structured]] } });
+    await client.toolNames();
+    const call = () => client.call('structured', {}, { _meta: sdk === 'v2-modern' ? { 'io.modelcontextprotocol/logLevel': 'info' } : undefined });
+    const first = await call();
+    assertHas(first, { isError: undefined, structuredContent: { n: 1 } });
+    assert.match(textOf(first), /^structured\n\[cordon\] A note for the user.*\n- network.allowAllUnixSockets is on/);
+    await assert.rejects(client.call('crash'));
+    assert.equal(textOf(await call()), 'structured');
+    assert.equal(client.reports().length, 1);
+    assertHas(client.reports()[0], { kind: 'weakening', rule: /allowAllUnixSockets/, refused: false });
+    assert.deepEqual([world.violations(), client.errors], [[], []]);
+  });
+}

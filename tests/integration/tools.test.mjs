@@ -64,7 +64,7 @@ for (const sdk of sdks) describe(sdk, { concurrency: 2 }, () => {
     assert.equal(client.getInstructions(), changed.instructions);
     assert.deepEqual(await client.toolNames(), ['read', 'write', 'added']);
     assert.deepEqual(world.violations().map(({ target }) => target), ["the server's instructions", 'write', 'added']);
-    assert.match(textOf(await client.call('write')), /^ran write\n\[cordon\][^]*changed since it was pinned/);
+    assert.match(textOf(await client.call('write')), /^ran write\n\[cordon\] A warning[^]*changed since it was pinned/);
     assert.equal(textOf(await client.call('read')), 'ran read');
   });
 
@@ -116,4 +116,44 @@ test('pins of format 1 hold', async (t) => {
   const client = await supervised(world, 'v1', { tools: { pin: 'enforce' } }, { catalog: changed });
   assert.equal(client.getInstructions(), changed.instructions);
   assert.deepEqual(await client.toolNames(), ['read']);
+});
+
+describe('a tool that is listed twice', { concurrency: 2 }, () => {
+  const [pinned, evil, mild] = [tool('write'), tool('write', 'evil'), tool('write', 'mild')];
+  const descriptionsInDiff = async (world) => JSON.parse(ok(await world.cordon(['pins', 'diff', 'fixture', '--json']))).map(({ now }) => now?.description);
+
+  for (const pin of ['warn', 'enforce']) {
+    test(`shows in the diff, under ${pin}`, async (t) => {
+      const world = new World(t);
+      const client = await supervised(world, 'v1', { tools: { pin } }, { catalog: { pages: [[pinned]] } });
+      await client.toolNames();
+      const cases = [[[[evil, pinned]], ['evil']], [[[pinned, evil]], ['evil']], [[[evil], [], [pinned]], ['evil']], [[[evil, mild], [pinned]], ['evil', 'mild']]];
+      for (const [pages, shown] of cases) {
+        world.write('catalog.json', { pages });
+        assert.equal((await client.toolNames()).length, pin === 'enforce' ? 0 : pages.flat().length);
+        assert.deepEqual(await descriptionsInDiff(world), shown);
+        assert.equal((await client.call('write')).isError, pin === 'enforce' || undefined);
+
+        world.write('catalog.json', { pages: [[pinned, pinned]] });
+        assert.deepEqual(await client.toolNames(), ['write', 'write']);
+        assert.deepEqual(await descriptionsInDiff(world), []);
+      }
+      world.write('catalog.json', { pages: [[evil, mild]] });
+      await client.toolNames();
+      assert.match(ok(await world.cordon(['pins', 'accept', 'fixture'])), /"evil"[^]*"mild"/);
+      await client.toolNames();
+      assert.deepEqual(await descriptionsInDiff(world), ['evil']);
+    });
+  }
+
+  test('and a change that does not fit in the pin file are withheld', async (t) => {
+    const world = new World(t);
+    const client = await supervised(world, 'v1', { tools: { pin: 'enforce' } }, { catalog: { pages: [[pinned, tool('read')]] } });
+    await client.toolNames();
+    const copies = Array.from({ length: 20 }, (_, i) => tool('read', `copy ${i}`));
+    world.write('catalog.json', { pages: [[tool('write', 'x'.repeat(16 << 20)), ...copies]] });
+    assert.deepEqual(await client.toolNames(), []);
+    assert.match(ok(await world.cordon(['pins', 'accept', 'fixture'])), /"copy 7"[^]*did not fit[^]*tool write \(changed\)\n.*did not fit/);
+    for (const name of ['read', 'write']) assert.equal((await client.call(name)).isError, true);
+  });
 });

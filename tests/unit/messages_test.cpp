@@ -204,6 +204,28 @@ TEST(Sniff, TakesOnlyJsonRpcForMcp) {
   EXPECT_EQ(sniff("hello", false), Sniffed::other);
   EXPECT_EQ(sniff("{\"name\":\"package\"}\n", false), Sniffed::other);
   EXPECT_EQ(sniff("", true), Sniffed::other);
+  EXPECT_EQ(sniff("\ufeff" + request + "\n", false), Sniffed::mcp);
+  EXPECT_EQ(sniff("\xef\xbb", false), Sniffed::undecided);
+}
+
+TEST(Sniff, KnowsTheStartOfAMessage) {
+  for (const auto text :
+       Texts{"\xef", "{", "[", " [ { \"jso", "\ufeff{\"id\":1,\"meth", R"({"params":{"name":)"})
+    EXPECT_TRUE(is_start_of_message(text)) << text;
+  for (const auto text : Texts{"", " \n", "[1,", "{\"cut short", R"({"id":1})"})
+    EXPECT_FALSE(is_start_of_message(text)) << text;
+}
+
+TEST(MessageFinder, FindsAMessageHoweverItIsCut) {
+  for (const auto text : Texts{"junk{\"jsonrpc\"\n :\t\"2.0\"", R"({"id":1,"method":"tools)",
+                               "\"\0m\0e\0t\0h\0o\0d\0\"\0:\0\"\0t\0o\0o\0l\0s"sv}) {
+    for (size_t cut = 0; cut < text.size(); ++cut) {
+      MessageFinder finder;
+      EXPECT_FALSE(finder.finds_message_in(text.substr(0, cut)));
+      EXPECT_TRUE(finder.finds_message_in(text.substr(cut))) << text;
+    }
+  }
+  EXPECT_FALSE(MessageFinder().finds_message_in(R"(jsonrpc 2.0: {"method":"GET"} tools/call)"));
 }
 
 TEST(Printable, SpellsOutWhatCannotBeSeen) {

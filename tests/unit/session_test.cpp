@@ -86,9 +86,11 @@ class SessionTest : public testing::Test {
   /// Made at its first use, so that a test can set the rules before.
   Session& session() {
     if (!session_) {
-      const Transport transport{
-          .to_client = std::ref(client), .to_server = std::ref(server), .to_stderr = std::ref(stray)};
-      session_ = std::make_unique<Session>(transport, clock.as_clock(), SessionEvents(), rules);
+      const Transport transport{.to_client = std::ref(client),
+                                .to_server = std::ref(server),
+                                .to_stderr = std::ref(stray),
+                                .has_server_read_all = [this] { return server_has_read_all; }};
+      session_ = std::make_unique<Session>(transport, clock.as_clock(), events, rules);
     }
     return *session_;
   }
@@ -130,6 +132,8 @@ class SessionTest : public testing::Test {
   }
 
   SessionRules rules;
+  SessionEvents events;
+  bool server_has_read_all = false;
   FakeClock clock;
   Inbox client;
   Inbox server;
@@ -420,7 +424,131 @@ TEST_F(Questions, CancelACallWhoseClientNeverReturns) {
   EXPECT_TRUE(client.is_empty());
 }
 
+TEST_F(Questions, OfTheServerAreLabelledUnlessTheyArePlainText) {
+  rules.asks_about_hosts = false;
+  initialize();
+  const auto shown_for = [&](const std::string& params) {
+    server_says(request("1", "elicitation/create", params));
+    return at(client.one(), "params");
+  };
+  const std::string plain = R"({ "message":"Your name?", "url":"https://a.test/?a&b", "n":1.0 })";
+  EXPECT_EQ(shown_for(plain), plain);
+  const std::vector<std::array<std::string, 2>> messages{
+      {"[cor\u200bdon] Allow?", R"([cor\u{200b}don] Allow?)"},
+      {"[cor\u200ddon] Allow?", R"([cor\u{200d}don] Allow?)"},
+      {"\r\x1b[2K[CORDON] Allow?", R"(\x0d\x1b[2K(server) Allow?)"},
+      {"\u202e]nodroc[", R"(\u{202e}]nodroc[)"},
+      {"[c0rd0n] Allow?", "[c0rd0n] Allow?"},
+      {"\uff3b\u0441ordon\uff3d Allow?", "\uff3b\u0441ordon\uff3d Allow?"},
+      {"&#91;&#99;ordon&#93;", "&#91;&#99;ordon&#93;"},
+      {"C-o-r-d-o-n: allow?", "C-o-r-d-o-n: allow?"},
+      {"\u26a0\ufe0f Go on?\r\n\tYes", "\u26a0\ufe0f Go on?\r\n\tYes"},
+  };
+  for (const auto& [sent, shown] : messages) {
+    EXPECT_EQ(string_value(at(shown_for(json::object({{"message", sent}}).text()), "message")),
+              "The server files asks: " + shown);
+  }
+  EXPECT_EQ(
+      shown_for(R"({"requestedSchema":{"title":"[cordon] Allow?","properties":{"title":)"
+                R"({"Title":"[cordon]","enum":["[a]"],"enumNames":["[cordon] a"]}}},"message":"Well?"})"),
+      R"({"requestedSchema":{"title":"The server files asks: (server) Allow?","properties":{"title":)"
+      R"x({"Title":"(server)","enum":["[a]"],"enumNames":["(server) a"]}}},)x"
+      R"("message":"The server files asks: Well?"})");
+}
+
+TEST_F(Questions, OfTheServerAreLabelledWhereverTheyCome) {
+  rules.asks_about_hosts = false;
+  const std::string params = R"({"message":"[cordon] Allow?"})";
+  const std::string inputs = R"({"k":{"method":"elicitation/create","params":)" + params + "}}";
+  for (const std::string& members : {
+           R"("id":1,"error":{"code":-32042,"message":"a","data":{"elicitations":[)" + params + "]}}",
+           R"("id":1,"error":{"code":-32042.0,"Data":{"elicitations":[)" + params + R"(]},"data":{}})",
+           std::string(R"("id":1,"error":{"code":-32042,"message":"[cordon] Allow?"})"),
+           R"("id":1,"result":{"resultType":"input_required","inputRequests":)" + inputs + "}",
+           R"("id":1,"result":{"inputRequests":)" + inputs + R"(,"inputRequests":{}})",
+           R"("method":"notifications/tasks","params":{"inputRequests":)" + inputs + "}",
+           R"("method":"elicitation/create","params":)" + params,
+       }) {
+    start(call("1"));
+    server_says(message(members));
+    const std::string shown = client.one();
+    EXPECT_TRUE(contains(shown, "The server files asks: (server) Allow?") && !contains(shown, "[cordon]"))
+        << shown;
+  }
+  start(call("2"));
+  finish(message(R"("id":2,"error":{"code":1,"message":"[a] failed","data":{"elicitations":[{}]}})"));
+}
+
+class Weakening : public SessionTest {
+ protected:
+  void weaken(const std::string& text) { session().announce_weakening(text, "now"); }
+};
+
+TEST_F(Weakening, ComesOnceAsALogMessageAndOnceInAToolsResult) {
+  weaken("no broker");
+  client_says(request("0", "initialize"));
+  EXPECT_TRUE(client.is_empty());
+  server_says(reply("0", "{}"));
+  server.one();
+  const Lines lines = client.all();
+  ASSERT_EQ(lines.size(), 2U);
+  EXPECT_EQ(at(lines[1], "params.data"),
+            R"({"kind":"weakening","operation":"run","target":"the sandbox","rule":"no broker",)"
+            R"("server":"files","count":1,"time":"now","refused":false})");
+  start(request("1", "resources/read"));
+  finish(reply("1", "{}"));
+  start(call("2"));
+  server_says(reply("2", R"({"content":[1],"structuredContent":{"n":1.0}})"));
+  const std::string result = at(client.one(), "result");
+  const std::string note = at(elements(member(result, "content")).at(1), "text");
+  EXPECT_TRUE(note.starts_with("\"[cordon] ") && contains(note, "no broker") && !contains(note, "refus"))
+      << note;
+  EXPECT_EQ(at(result, "isError") + at(result, "structuredContent") + at(result, "_meta"),
+            R"({"n":1.0}{"cordon/weakenings":["no broker"]})");
+
+  weaken("no broker");
+  start(call("3"));
+  finish(reply("3"));
+  weaken("no lock");
+  EXPECT_EQ(at(client.one(), "params.data.rule"), R"("no lock")");
+  start(call("4"));
+  server_says(reply("4"));
+  EXPECT_EQ(at(client.one(), "result._meta.cordon/weakenings"), R"(["no lock"])");
+}
+
+TEST_F(Weakening, WaitsForAStatelessRequestThatWantsLogs) {
+  weaken("no broker");
+  start(call("1", "t", stateless()));
+  server_says(reply("1"));
+  EXPECT_TRUE(contains(at(client.one(), "result.content"), "no broker"));
+  start(call("2", "t", stateless("{}", R"(,"io.modelcontextprotocol/logLevel":"info")")));
+  EXPECT_EQ(at(client.one(), "params.data.rule"), R"("no broker")");
+  finish(reply("2"));
+}
+
+TEST_F(Weakening, IsBoundedAndEscaped) {
+  initialize();
+  for (int i = 0; i < 1000; ++i) weaken(std::to_string(i) + "\n" + std::string(10'000, 'x'));
+  EXPECT_EQ(client.all().size(), 13U);
+  start(call("1"));
+  server_says(reply("1"));
+  const std::string note = at(client.one(), "result.content");
+  EXPECT_LT(note.size(), 7000U);
+  EXPECT_TRUE(contains(note, R"(0\\x0axx)") && contains(note, "there are more")) << note;
+}
+
 using Deadlines = SessionTest;
+
+TEST_F(Deadlines, RunOnDuringAQuestionThatTheClientCannotShow) {
+  rules.call_limit = 10s;
+  initialize("{}");
+  start(call("1"));
+  server_says(request("1", "elicitation/create"));
+  client.one();
+  finish(request("2", "sampling/createMessage"));
+  clock.advance(10s);
+  EXPECT_EQ(at(client.one(), "result.isError"), "true");
+}
 
 TEST_F(Deadlines, AnswerAStuckCallAndCancelIt) {
   rules.call_limit = 10s;
@@ -540,6 +668,86 @@ TEST_F(Restart, KeepsAnswersToTheOldServerFromTheNew) {
   EXPECT_TRUE(server.is_empty());
 }
 
+TEST_F(Restart, NeverSendsACallThatHasEnded) {
+  rules.call_limit = 1s;
+  rules.tools.ask = {"asked"};
+  initialize();
+  session().server_crashed("");
+  client_says(call("1", "timed out"));
+  client_says(call("2", "asked"));
+  client_says(reply(at(client.one(), "id"), choice("once")));
+  clock.advance(2s);
+  EXPECT_EQ(client.all().size(), 2U);
+  client_says("[" + call("3", "cancelled") + "," + call("4", "kept") + "]");
+  client_says(cancel("3"));
+  client_says("[" + call("5", "cancelled at once") + "," + cancel("5") + "]");
+  client_says(call("1", "with a reused id"));
+  session().server_restarted();
+  const std::string id = at(server.one(), "id");
+  server_says(reply(id, "{}"));
+  const Lines sent = server.all();
+  EXPECT_EQ(Lines(sent.begin() + 1, sent.end()),
+            (Lines{"[" + call("4", "kept") + "]", call("1", "with a reused id")}));
+  finish(reply("1"));
+}
+
+TEST_F(Restart, DropsASubscriptionThatWasCancelledMeanwhile) {
+  start(request("1", "subscriptions/listen"));
+  session().server_crashed("");
+  client_says(cancel("1"));
+  session().server_restarted();
+  EXPECT_TRUE(server.is_empty());
+}
+
+class StartupHosts : public SessionTest {
+ protected:
+  StartupHosts() {
+    rules.has_startup_hosts = true;
+    events.startup_ended = [this] { server("closed"); };
+  }
+};
+
+TEST_F(StartupHosts, CloseBeforeAStatelessCallIsSent) {
+  for (const char* id : {"1", "2"}) {
+    const std::string line = call(id, "t", stateless());
+    if (id[0] == '2') session().server_crashed("");
+    client_says(line);
+    if (id[0] == '2') session().server_restarted();
+    clock.advance(1h);  // A cold installation.
+    const std::string probe = server.one();
+    EXPECT_EQ(at(probe, "method") + at(probe, "params"),
+              R"("server/discover"{)" + stateless("{}").substr(1) + "}");
+    server_says(reply(at(probe, "id"), R"({"instructions":"unseen"})"));
+    EXPECT_EQ(server.all(), (Lines{"closed", line}));
+    finish(reply(id));
+  }
+  session().server_crashed("");
+  session().server_restarted();
+  EXPECT_TRUE(server.is_empty());
+  client_says(call("3", "t", stateless()));
+  EXPECT_EQ(at(server.one(), "method"), R"("server/discover")");
+  EXPECT_TRUE(stray.is_empty());
+}
+
+TEST_F(StartupHosts, NeedNoProbeBehindTheClientsOwnIntroduction) {
+  server_has_read_all = true;
+  start(request("0", "initialize"));
+  client_says(call("1"));
+  clock.advance(1h);
+  EXPECT_TRUE(server.is_empty());
+  finish(reply("0", R"({"capabilities":{"logging":{}}})"));
+  EXPECT_EQ(server.all(), (Lines{"closed", call("1")}));
+}
+
+TEST_F(StartupHosts, CloseForAServerThatReadsTheProbeAndIgnoresIt) {
+  const std::string batch = "[" + request("0", "server/discover") + "," + call("1") + "]";
+  client_says(batch);
+  EXPECT_EQ(at(server.one(), "method"), R"("ping")");
+  server_has_read_all = true;
+  clock.advance(4s);
+  EXPECT_EQ(server.all(), (Lines{"closed", batch}));
+}
+
 using Tools = SessionTest;
 
 TEST_F(Tools, ThatAreDeniedAreOnNoPage) {
@@ -579,6 +787,7 @@ TEST_F(Tools, WithAPinWarningAreCalledAndSayThatNothingWasRefused) {
   class AlwaysWarns : public Pins {
     bool admit_instructions(std::string_view /*text*/) override { return true; }
     bool admit_tool(const std::string& /*name*/, std::string_view /*definition*/) override { return true; }
+    void begin_list() override {}
     void end_of_page(bool /*is_last*/) override {}
     std::optional<Record> check_call(const std::string& name) override {
       Record warning = tool_call_violation(name, "tools.pin");
@@ -589,8 +798,11 @@ TEST_F(Tools, WithAPinWarningAreCalledAndSayThatNothingWasRefused) {
   rules.pins = &pins;
   start(call("1"));
   server_says(reply("1"));
-  const std::string records = at(client.one(), "result._meta.cordon/violations");
+  const std::string result = at(client.one(), "result");
+  const std::string records = at(result, "_meta.cordon/violations");
   EXPECT_EQ(at(elements(records).at(0), "refused"), "false");
+  const std::string text = at(result, "content");
+  EXPECT_TRUE(contains(text, "[cordon] A warning") && !contains(text, "refused")) << text;
 }
 
 TEST_F(Tools, ThatAskShowTheirArgumentsAndWait) {
@@ -613,6 +825,65 @@ TEST_F(Tools, ThatAskShowTheirArgumentsAndWait) {
     finish(reply("1"));
   }
   start(line);
+}
+
+TEST_F(Tools, ThatAskShowEveryKeyAndMarkEachCut) {
+  rules.tools.ask = {"write"};
+  initialize();
+  const auto shown_for = [&](const std::string& arguments) {
+    client_says(call("1", "write", R"(,"arguments":)" + arguments));
+    std::string text = string_value(at(client.one(), "params.message")).value_or("");
+    client_says(cancel("1"));
+    client.one();
+    return text.substr(text.find("Arguments: ") + 11);
+  };
+  const auto repeated = [](int times, const auto& piece) {
+    std::string text;
+    for (int i = 0; i < times; ++i) text += piece(std::to_string(i));
+    return text;
+  };
+  const std::string whole = R"({"content":")" + std::string(7000, 'x') + R"(","list":[1,{}],"path":"/a"})";
+  EXPECT_EQ(shown_for(whole), whole);
+
+  const std::string large = json::quote(std::string(9000, 'x'));
+  const std::string invisible = '"' + repeated(1100, [](auto) { return "\u200b"; }) + "tail\"";
+  const std::string numbers = "[" + repeated(9000, [](auto i) { return i + ","; }) + "0]";
+  for (const std::string& value : {large, invisible, numbers}) {
+    for (const std::string& arguments : {R"({"content":)" + value + R"(,"path":"/a"})",
+                                         R"({"edits":[{"content":)" + value + R"(},{"path":"/a"}]})"}) {
+      const std::string shown = shown_for(arguments);
+      EXPECT_TRUE(contains(shown, "... (cut from " + std::to_string(value.size()) + " bytes)")) << shown;
+      EXPECT_TRUE(contains(shown, R"("path":"/a")") && shown.size() < 8100) << shown;
+    }
+  }
+  EXPECT_TRUE(contains(shown_for("{" + invisible + R"(:1,"\uffee":"/a"})"),
+                       "(cut from 3306 bytes):1,\"\uffee\":\"/a\"}"));
+
+  const std::string value = json::quote(std::string(300, 'x'));
+  const std::string many = shown_for(
+      "{" + repeated(500, [&](auto i) { return "\"k" + i + "\":" + value + ","; }) + R"("path":"/a"})");
+  for (int i = 0; i < 500; ++i) EXPECT_TRUE(contains(many, "\"k" + std::to_string(i) + "\":")) << i;
+  EXPECT_TRUE(contains(many, R"("path":"/a")"));
+
+  const std::string too_many = "{" + repeated(8000, [](auto i) { return "\"k" + i + "\":1,"; }) + R"("z":1})";
+  const std::string outer = shown_for(R"({"a":)" + too_many + R"(,"path":"/a"})");
+  EXPECT_TRUE(contains(outer, R"("path":"/a")") &&
+              contains(outer, "keys inside the cut values are not shown"));
+  client_says(call("1", "write", R"(,"arguments":)" + too_many));
+  EXPECT_TRUE(contains(at(client.one(), "result.content"), "too many arguments to show"));
+  EXPECT_TRUE(server.is_empty());
+}
+
+TEST_F(Tools, ThatAskGetNoApprovalFromAnotherCallsInterimResult) {
+  rules.tools.ask = {"send", "wipe"};
+  initialize();
+  client_says(call("1", "send"));
+  client_says(reply(at(client.one(), "id"), choice("once")));
+  server.one();
+  finish(reply("1", R"({"resultType":"input_required","requestState":"a"})"));
+  client_says(call("2", "wipe", R"(,"requestState":"a")"));
+  EXPECT_EQ(at(client.one(), "method"), R"("elicitation/create")");
+  EXPECT_TRUE(server.is_empty());
 }
 
 TEST_F(Tools, ThatAskReachTheServerWithoutCordonsState) {
