@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "base/path.hpp"
+#include "base/remote_mounts.hpp"
 
 namespace cordon {
 
@@ -20,9 +21,11 @@ FileType type_from_mode(mode_t mode) {
 }
 
 FileType type_at(const std::string& path, int folder) {
-  struct stat status {};
-  if (fstatat(folder, path.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return FileType::missing;
-  return type_from_mode(status.st_mode);
+  // A file's type never changes, so a network file system need not ask its server, which may be gone.
+  constexpr int kFlags = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC;
+  struct statx status {};
+  if (statx(folder, path.c_str(), kFlags, STATX_TYPE, &status) != 0) return FileType::missing;
+  return type_from_mode(status.stx_mode);
 }
 
 std::optional<std::string> read_all(int fd, size_t limit) {
@@ -80,7 +83,7 @@ std::optional<std::vector<FolderEntry>> list_folder(int fd) {
 
 void walk(const std::string& folder, size_t depth,
           const std::function<void(const std::string&, FileType)>& visit) {
-  if (depth == 0 || folder == "/proc" || folder == "/sys") return;
+  if (depth == 0 || folder == "/proc" || folder == "/sys" || is_silent_mount(folder)) return;
   Fd handle(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   const auto entries = handle ? list_folder(handle.get()) : std::nullopt;
   handle.reset();

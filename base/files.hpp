@@ -30,8 +30,8 @@ struct FolderEntry {
 };
 std::optional<std::vector<FolderEntry>> list_folder(int fd);
 
-/// Calls `visit` for each entry down to `depth` levels under `folder`. Follows no symlink, and skips /proc
-/// and /sys.
+/// Calls `visit` for each entry down to `depth` levels under `folder`. Follows no symlink, and skips /proc,
+/// /sys and mounts that do not answer.
 void walk(const std::string& folder, size_t depth,
           const std::function<void(const std::string&, FileType)>& visit);
 

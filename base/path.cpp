@@ -54,11 +54,18 @@ bool is_within_any(std::string_view path, const std::vector<std::string>& folder
                      [&](const auto& folder) { return is_within(path, folder); });
 }
 
-std::vector<std::string> outermost(std::vector<std::string> paths) {
-  std::sort(paths.begin(), paths.end());
-  std::vector<std::string> kept;
-  for (std::string& path : paths) {
-    if (!is_within_any(path, kept)) kept.push_back(std::move(path));
+bool is_within_any(std::string_view path, const PathSet& folders) {
+  if (path.starts_with('/') && folders.contains("/")) return true;
+  for (size_t end = path.size(); end != 0 && end != npos; end = path.rfind('/', end - 1)) {
+    if (folders.contains(path.substr(0, end))) return true;
+  }
+  return false;
+}
+
+PathSet outermost(const PathSet& paths) {
+  PathSet kept;
+  for (const std::string& path : paths) {
+    if (!is_within_any(path, kept)) kept.insert(kept.end(), path);
   }
   return kept;
 }

@@ -2,12 +2,14 @@
 
 // Operations on the text of absolute paths. Nothing here asks the file system.
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace cordon {
 
+using PathSet = std::set<std::string, std::less<>>;
 using Components = std::vector<std::string_view>;
 
 Components components_of(std::string_view path);
@@ -22,7 +24,8 @@ std::string_view name_of(std::string_view path);
 /// Whether `path` is `folder` or lies under it.
 bool is_within(std::string_view path, std::string_view folder);
 bool is_within_any(std::string_view path, const std::vector<std::string>& folders);
-/// The paths that lie under no other, sorted.
-std::vector<std::string> outermost(std::vector<std::string> paths);
+bool is_within_any(std::string_view path, const PathSet& folders);
+/// The paths that lie under no other.
+PathSet outermost(const PathSet& paths);
 
 }  // namespace cordon

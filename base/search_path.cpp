@@ -5,6 +5,7 @@
 
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "base/trace.hpp"
 
 namespace cordon {
 
@@ -17,6 +18,7 @@ std::optional<std::string> find_program(std::string_view name, std::string_view 
                                         std::string_view working_directory) {
   for (const std::string_view folder : split(contains(name, "/") ? "." : search_path, ":")) {
     std::string path = join_path(join_path(working_directory, folder), name);
+    if (has_remote_mounts()) trace_path(path);  // Throws where exec would wait for ever.
     if (is_executable_file(path)) return path;
   }
   return std::nullopt;

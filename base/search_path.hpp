@@ -11,7 +11,7 @@ inline constexpr std::string_view kDefaultSearchPath = "/usr/local/bin:/usr/bin:
 
 bool is_executable_file(const std::string& path);
 
-/// The file that execvp(3) would run, as an absolute path.
+/// The file that execvp(3) would run, as an absolute path. Throws a SilentMount.
 std::optional<std::string> find_program(std::string_view name, std::string_view search_path,
                                         std::string_view working_directory);
 

@@ -4,7 +4,7 @@
 
 namespace cordon {
 
-Trace trace_path(std::string_view path) {
+Trace trace_path(std::string_view path, Patience patience) {
   constexpr size_t kMaxLinks = 40;
   Trace trace{"/", FileType::folder, {}};
   std::vector<std::string> pending;
@@ -17,6 +17,7 @@ Trace trace_path(std::string_view path) {
     const std::string name = std::move(pending.back());
     pending.pop_back();
     if (name == ".") continue;
+    require_answer(trace.real, patience);
     const std::string next = name == ".." ? parent_of(trace.real) : join_path(trace.real, name);
     trace.type = type_at(next);
     // What a symlink in /proc means depends on the process that follows it.
@@ -32,6 +33,20 @@ Trace trace_path(std::string_view path) {
     push(*target);
   }
   return trace;
+}
+
+std::optional<Trace> trace_unless_silent(std::string_view path) {
+  try {
+    return trace_path(path, Patience::brief);
+  } catch (const SilentMount&) {
+    return std::nullopt;
+  }
+}
+
+FileType type_unless_silent(const std::string& path) {
+  if (!has_remote_mounts()) return type_at(path);
+  const auto folder = trace_unless_silent(parent_of(path));
+  return folder && !is_silent_mount(folder->real) ? type_at(path) : FileType::missing;
 }
 
 std::string expand_path(std::string_view written, std::string_view working_directory, std::string_view home) {

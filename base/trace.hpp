@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/files.hpp"
+#include "base/remote_mounts.hpp"
 
 namespace cordon {
 
@@ -23,8 +25,14 @@ struct Trace {
   std::vector<Symlink> symlinks;
 };
 
-/// Resolves an absolute path. Unlike realpath(3) it never fails, and it lists the symlinks on the way.
-Trace trace_path(std::string_view path);
+/// Resolves an absolute path. Unlike realpath(3) it takes a missing one, and it lists the symlinks on the
+/// way. Throws a SilentMount if the way leads into one.
+Trace trace_path(std::string_view path, Patience patience = Patience::full);
+/// For a path that the user has not named: it waits only briefly for a mount, and gives `nullopt` for a
+/// silent one.
+std::optional<Trace> trace_unless_silent(std::string_view path);
+/// Like `type_at`, with `missing` for what is in a silent mount.
+FileType type_unless_silent(const std::string& path);
 
 /// Makes a path as a user writes it absolute: from `home` if it starts with "~", else from
 /// `working_directory`.

@@ -70,8 +70,7 @@ class Backend {
   /// Throws an Error for a policy that is not valid.
   virtual std::unique_ptr<Preview> preview(const Policy& policy, const Command& command) const = 0;
   /// Tries what the back end needs, in a real sandbox where it can.
-  virtual std::vector<Requirement> diagnose(const std::string& home,
-                                            const std::string& search_path) const = 0;
+  virtual std::vector<Requirement> diagnose(const std::string& home) const = 0;
 };
 
 const Backend& select_backend();

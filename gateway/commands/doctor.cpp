@@ -54,8 +54,7 @@ bool can_write_under(std::string folder) {
 std::vector<Requirement> try_requirements() {
   const Environment environment = current_environment();
   const Folders folders = Folders::find(environment);
-  std::vector<Requirement> requirements =
-      select_backend().diagnose(folders.home, value_of(environment, "PATH", kDefaultSearchPath));
+  std::vector<Requirement> requirements = select_backend().diagnose(folders.home);
   requirements.push_back({.name = "state folder",
                           .is_met = can_write_under(folders.state),
                           .lost = "the audit log, pins and private folders",

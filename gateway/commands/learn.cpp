@@ -32,27 +32,18 @@ std::string group_of(const ProfileGrant& grant, const LoggedViolation& logged) {
 }
 
 /// Whether a folder above `path` is among `paths`.
-bool is_under_any(std::string path, const std::set<std::string>& paths) {
-  while (path != "/") {
-    path = parent_of(path);
-    if (paths.contains(path)) return true;
-  }
-  return false;
-}
-
 /// Replaces several paths in one folder by the folder, and leaves out those that lie under another.
-std::set<std::string> folded(std::set<std::string> paths, const SensitivePaths& sensitive) {
+std::set<std::string> folded(const std::set<std::string>& wanted, const SensitivePaths& sensitive) {
+  PathSet paths = outermost({wanted.begin(), wanted.end()});
   std::map<std::string, size_t> siblings;
-  for (const std::string& path : paths) {
-    if (!is_under_any(path, paths)) ++siblings[parent_of(path)];
-  }
+  for (const std::string& path : paths) ++siblings[parent_of(path)];
   for (const auto& [folder, count] : siblings) {
     const bool is_top_level = components_of(folder).size() < 2;
     if (count >= kSiblingsToFold && !is_top_level && !sensitive.is_never_proposed(folder))
       paths.insert(folder);
   }
-  std::erase_if(paths, [&](const std::string& path) { return is_under_any(path, paths); });
-  return paths;
+  paths = outermost(paths);
+  return {paths.begin(), paths.end()};
 }
 
 ProfileGrants draft_from(const WantedGrants& wanted, const Settings& saved, const Folders& folders) {

@@ -56,19 +56,24 @@ std::string Remedies::folder_to_grant(const Violation& violation) {
   if (type_at(target) == FileType::folder && !changes_parent(violation.operation)) {
     return target;
   }
-  return sensitive().holds_stores(folder) && name_of(target) != "#tmpfile" ? target : folder;
+  const bool is_too_wide = sensitive().holds_stores(folder) || sensitive().affects_programs(folder);
+  return is_too_wide && name_of(target) != "#tmpfile" ? target : folder;
 }
 
 ProfileGrants Remedies::grants_for(const Violation& violation) {
   const Grant grant = violation.grant;
   if (grant == Grant::host) return {{GrantKind::host, violation.target}};
+  // The checks below would wait for a dead mount, at the target or above it.
+  if (has_remote_mounts() && !trace_unless_silent(violation.target + "/x")) return {};
   if (grant == Grant::none || sensitive().is_never_proposed(violation.target)) return {};
   const bool writes = grant != Grant::read && grant != Grant::socket;
   const bool reads =
       grant == Grant::read || grant == Grant::read_and_write || grant == Grant::read_and_write_folder;
   const std::string path =
       writes && grant != Grant::read_and_write ? folder_to_grant(violation) : violation.target;
-  if (sensitive().is_never_proposed(path) || (writes && !user_could_write(path))) return {};
+  if (sensitive().is_never_proposed(path) ||
+      (writes && (sensitive().affects_programs(path) || !user_could_write(path))))
+    return {};
   ProfileGrants grants;
   if (reads) grants.push_back({GrantKind::read, rule_for(path)});
   if (writes) grants.push_back({GrantKind::write, rule_for(path)});
@@ -92,9 +97,14 @@ bool Remedies::is_hidden_by_glob(const std::string& path) {
 }
 
 GrantAdvice Remedies::advice_for(const Violation& violation) {
-  GrantAdvice advice{.grants = grants_for(violation), .ran_with_settings = !config_.settings_file.empty()};
-  const bool reads = std::ranges::count(advice.grants, GrantKind::read, &ProfileGrant::kind) > 0;
-  advice.hidden_by_glob = reads && is_hidden_by_glob(violation.target);
+  GrantAdvice advice{.grants = {}, .ran_with_settings = !config_.settings_file.empty()};
+  try {
+    advice.grants = grants_for(violation);
+    const bool reads = std::ranges::count(advice.grants, GrantKind::read, &ProfileGrant::kind) > 0;
+    advice.hidden_by_glob = reads && is_hidden_by_glob(violation.target);
+  } catch (const SilentMount&) {
+    // The refusal is still reported.
+  }
   return advice;
 }
 

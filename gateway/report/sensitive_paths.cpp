@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/environment.hpp"
 #include "base/path.hpp"
 #include "base/printable.hpp"
 #include "base/text.hpp"
@@ -10,6 +11,15 @@
 #include "profiles/variables.hpp"
 
 namespace cordon {
+namespace {
+
+/// A report must not wait for a dead mount.
+std::string real_path_if_known(const std::string& path) {
+  const auto trace = trace_unless_silent(path);
+  return trace ? trace->real : normal_path(path);
+}
+
+}  // namespace
 
 SensitivePaths::SensitivePaths(const Folders& folders) : folders_(folders) {
   Layers layers(folders);
@@ -19,7 +29,16 @@ SensitivePaths::SensitivePaths(const Folders& folders) : folders_(folders) {
   Variables variables(folders, environment, none, "");
   for (const std::string& store : variables.expand(layers.merged).filesystem.deny_read.values()) {
     const std::string path = expand_path(store, folders.working, folders.home);
-    (store.starts_with('.') ? project_stores_ : stores_).push_back(trace_path(path).real);
+    (store.starts_with('.') ? project_stores_ : stores_).push_back(real_path_if_known(path));
+  }
+  const std::string search_path =
+      value_of(environment, "PATH") + ":" + value_of(parent_environment(), "PATH");
+  const std::string project = folders.spans_home(folders.working) ? "" : folders.working;
+  for (const std::string_view folder : split(search_path, ":")) {
+    if (!folder.starts_with('/')) continue;
+    std::string real = real_path_if_known(std::string(folder));
+    // A project is proposed even while its `.venv` is active.
+    if (project.empty() || !is_within(real, project)) program_folders_.push_back(std::move(real));
   }
 }
 
@@ -33,6 +52,12 @@ bool SensitivePaths::is_never_proposed(const std::string& path) const {
   // A name that needs escapes to be printed cannot be pasted, and "${" would be read as a variable.
   return !path.starts_with('/') || is_sandboxes_own || is_in_store(path) || holds_stores(path) ||
          printable(path) != path || contains(path, "${");
+}
+
+bool SensitivePaths::affects_programs(const std::string& path) const {
+  return std::ranges::any_of(program_folders_, [&](const std::string& folder) {
+    return is_within(folder, path) || (is_within(path, folder) && !folders_.spans_home(folder));
+  });
 }
 
 bool SensitivePaths::is_in_store(const std::string& path) const {

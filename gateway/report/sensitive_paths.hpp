@@ -16,6 +16,8 @@ class SensitivePaths {
   void add(const std::string& path);
   /// A credential store, a folder above one, or a path under /proc, /sys or /dev, which the sandbox replaces.
   bool is_never_proposed(const std::string& path) const;
+  /// Whether a write grant of `path` would let the server change a folder on PATH.
+  bool affects_programs(const std::string& path) const;
   bool is_in_store(const std::string& path) const;
   /// Whether a folder that exists contains one of the user's stores, as ~ and ~/.config do.
   bool holds_stores(const std::string& folder) const;
@@ -25,6 +27,7 @@ class SensitivePaths {
   std::vector<std::string> stores_;
   /// Stores whose folder may still be proposed, such as those in a project.
   std::vector<std::string> project_stores_;
+  std::vector<std::string> program_folders_;
 };
 
 }  // namespace cordon

@@ -29,13 +29,12 @@ Lookup::Lookup(const RegistryQuery& given)
 
   const Folders& folders = given.folders;
   // Other servers, and whoever wrote the project, can write here even if this server cannot.
-  if (!folders.spans_home(folders.working))
-    project_folders_.paths.push_back(trace_path(folders.working).real);
-  project_folders_.paths.push_back(trace_path(folders.cache + "/servers").real);
-  project_folders_.paths.push_back(trace_path(folders.state + "/servers").real);
+  if (!folders.spans_home(folders.working)) project_folders_.paths.insert(trace_path(folders.working).real);
+  project_folders_.paths.insert(trace_path(folders.cache + "/servers").real);
+  project_folders_.paths.insert(trace_path(folders.state + "/servers").real);
   for (const std::string& grant : given.writable) {
     const std::string real = trace_path(reach_of(expand_path(grant, folders.working, folders.home))).real;
-    (folders.spans_home(real) ? grants_spanning_home_ : project_folders_).paths.push_back(real);
+    (folders.spans_home(real) ? grants_spanning_home_ : project_folders_).paths.insert(real);
   }
 }
 

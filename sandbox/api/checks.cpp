@@ -63,7 +63,8 @@ Policy validated(Policy policy) {
   require_absolute(policy.working_directory, "the working directory");
   require_absolute(policy.home, "the home folder");
   const FilesystemPolicy& files = policy.filesystem;
-  for (const auto* paths : {&files.own_files, &files.kept_folders}) {
+  for (const auto* paths :
+       {&files.own_files, &files.kept_folders, &files.other_own_files, &files.other_kept_folders}) {
     for (const std::string& path : *paths) require_absolute(path, "an entry of own_files or kept_folders");
   }
   for (const auto* rules : {&files.deny_read, &files.allow_read, &files.allow_write, &files.deny_write,

@@ -3,59 +3,93 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <climits>
 #include <set>
 
-#include "base/text.hpp"
+#include "sandbox/plan/repository_search.hpp"
 #include "sandbox/plan/ripgrep.hpp"
 #include "sandbox/policy/protected_names.hpp"
-#include "sandbox/policy/repositories.hpp"
 
 namespace cordon {
 namespace {
 
 /// ripgrep lists regular files. Folders and symlinks, which it leaves out, come from a walk that runs
-/// meanwhile.
+/// meanwhile. Where ripgrep cannot be used, the walk does all.
 class FileSearch {
  public:
   FileSearch(ResolvedPolicy& resolved, size_t depth, const SurveyOptions& options)
       : resolved_(resolved), depth_(depth), options_(options), read_globs_(resolved.rules.read_globs()) {}
 
   void run() {
+    const auto found = list_candidates();
+    if (!rules_.allow_write.empty()) visit_users_files();
+    for (const auto& [path, type] : found) {
+      if (type == FileType::symlink) {
+        visit_symlink(path);
+      } else {
+        type == FileType::folder ? visit_folder(path) : match_rules(path, type);
+      }
+    }
+    for (const std::string& path : ripgrep_ ? ripgrep_->finish() : std::vector<std::string>())
+      match_rules(path, FileType::other);
+  }
+
+ private:
+  /// Walks the roots, and leaves ripgrep running if it is to find the regular files.
+  std::vector<std::pair<std::string, FileType>> list_candidates() {
     constexpr size_t kSmallTree = 500;
+    constexpr size_t kAnyDepth = PATH_MAX;
     RipgrepQuery query = ripgrep_query();
-    std::optional<Ripgrep> ripgrep;
+    // ripgrep would wait for a silent mount for ever.
+    const bool uses_ripgrep =
+        Ripgrep::can_answer(query) && std::ranges::all_of(query.roots, [](const SearchRoot& root) {
+          return silent_mounts_under(root.path).empty();
+        });
     const auto start_ripgrep = [&] {
-      if (!ripgrep) ripgrep.emplace(query, options_.search_path, WritableFolders{resolved_.writable_roots});
+      if (uses_ripgrep && !ripgrep_) ripgrep_.emplace(query);
     };
     // The walk shows whether the tree is small, unless ripgrep has to go deeper than the walk does.
     if (!query.folder_names.empty()) start_ripgrep();
 
     std::map<std::string, size_t> depths;
-    for (const SearchRoot& root : query.roots)
-      depths[root.path] = std::max(depths[root.path], std::min(depth_, root.depth.value_or(depth_)));
-    std::vector<std::pair<std::string, FileType>> walked;
+    for (const SearchRoot& root : query.roots) {
+      const size_t depth = std::min(root.depth.value_or(kAnyDepth), uses_ripgrep ? depth_ : kAnyDepth);
+      depths[root.path] = std::max(depths[root.path], depth);
+    }
+    std::vector<std::pair<std::string, FileType>> found;
     size_t entries = 0;
     for (const auto& [root, depth] : depths) {
       match_read_globs(components_of(root));
       walk(root, depth, [&](const std::string& path, FileType type) {
         if (++entries == kSmallTree) start_ripgrep();
-        if (type == FileType::symlink || type == FileType::folder) walked.emplace_back(path, type);
+        if (type == FileType::symlink || type == FileType::folder ||
+            (!uses_ripgrep && may_match(name_of(path))))
+          found.emplace_back(path, type);
       });
     }
     query.is_small = true;
     start_ripgrep();
-
-    if (!rules_.allow_write.empty()) {
-      // With GNU Stow, ~/.bashrc is a symlink outside every grant whose target is inside one.
-      visit_protected_names(resolved_.home);
-      visit_protected_names(resolved_.working_directory);
-    }
-    for (const auto& [path, type] : walked)
-      type == FileType::symlink ? visit_symlink(path) : visit_folder(path);
-    for (const std::string& path : ripgrep->finish()) match_rules(path, FileType::other);
+    return found;
   }
 
- private:
+  /// These may lie outside every grant, and yet lead into one: with GNU Stow, ~/.bashrc is a symlink into a
+  /// repository.
+  void visit_users_files() {
+    protect_git_files(search_user_git_settings(resolved_.rules, resolved_.environments));
+    for (const auto& [folder, glob] : resolved_.anchored_names) visit_protected_name(folder, glob);
+    visit_protected_names(resolved_.home);
+    visit_protected_names(resolved_.working_directory);
+    PathSet starts = resolved_.granted_folders;
+    starts.insert(resolved_.working_directory);
+    for (const std::string& start : starts) {
+      for (std::string folder = start; visit_repository(folder);) folder = parent_of(folder);
+    }
+  }
+
+  bool may_match(std::string_view name) const {
+    return rules_.has_rule_for_name(name) || read_globs_.can_end_at(name);
+  }
+
   RipgrepQuery ripgrep_query() const {
     RipgrepQuery query;
     const auto add_root = [&](const std::string& path, std::optional<size_t> depth) {
@@ -64,7 +98,8 @@ class FileSearch {
     for (const FileRule& grant : rules_.allow_write) {
       if (!rules_.hidden_by(components_of(grant.pattern.base()))) add_root(grant.pattern.base(), depth_);
     }
-    for (const PathPattern& glob : read_globs_) {
+    for (const FileRule& rule : read_globs_) {
+      const PathPattern& glob = rule.pattern;
       // Below the depth of the walk, a matching folder is found only through the files in it.
       const auto reach = glob.reach();
       const bool is_deep = !reach || *reach > depth_;
@@ -72,25 +107,25 @@ class FileSearch {
       query.file_names.emplace_back(glob.last_component());
       if (is_deep) query.folder_names.emplace_back(glob.last_component());
     }
-    for (const auto* list : {&rules_.deny_write, &rules_.protect}) {
-      for (const FileRule& rule : *list) {
-        if (!rule.pattern.is_literal()) query.file_names.emplace_back(rule.pattern.last_component());
-      }
+    for (const FileRule& rule : rules_.deny_write) {
+      if (!rule.pattern.is_literal()) query.file_names.emplace_back(rule.pattern.last_component());
+    }
+    for (const FileRule& rule : rules_.protect) {
+      if (!rule.pattern.reach()) query.file_names.emplace_back(rule.pattern.last_component());
     }
     return query;
   }
 
   void visit_folder(const std::string& path) {
     const std::string_view name = name_of(path);
-    if (!options_.brokered) lock_if_unsearchable(path);
+    if (!options_.brokered && !is_silent_mount(path)) deny_if_unsearchable(path);
     if (name == ".git") visit_protected_names(parent_of(path));
-    const auto can_end_here = [&](const PathPattern& glob) { return glob.can_end_at(name); };
-    if (rules_.has_rule_for_name(name) || std::ranges::any_of(read_globs_, can_end_here))
-      match_rules(path, FileType::folder);
+    if (name.ends_with(".git")) visit_repository(name == ".git" ? parent_of(path) : path);
+    if (may_match(name)) match_rules(path, FileType::folder);
   }
 
   /// Without the broker, a server can chmod a folder so that the next launch finds nothing to protect in it.
-  void lock_if_unsearchable(const std::string& folder) {
+  void deny_if_unsearchable(const std::string& folder) {
     struct stat status {};
     if (access(folder.c_str(), R_OK | X_OK) == 0 || lstat(folder.c_str(), &status) != 0 ||
         status.st_uid != geteuid())
@@ -100,8 +135,8 @@ class FileSearch {
   }
 
   void match_read_globs(const Components& path) {
-    for (const PathPattern& glob : read_globs_) {
-      const auto match = glob.match(path);
+    for (const FileRule* glob : read_globs_.candidates_for(path)) {
+      const auto match = glob->pattern.match(path);
       if (!match) continue;
       for (size_t depth = match->shallowest; depth <= match->deepest; ++depth) {
         const auto [matched, is_new] = glob_matches_.insert(path_of(path, depth));
@@ -113,15 +148,16 @@ class FileSearch {
   void match_rules(const std::string& path, FileType type) {
     const Components components = components_of(path);
     match_read_globs(components);
-    if (type == FileType::other && name_of(path) == ".git") visit_git_pointer(path);
+    if (type == FileType::other && name_of(path) == ".git") visit_repository(parent_of(path));
     const auto denial = rules_.write_denied_by(components, type);
     if (!denial) return;
-    // ripgrep may have gone deeper for a read glob. Write rules get a mount only down to the search depth.
+    // The search may have gone deeper for a read glob. Where the broker holds the write rules, they get a
+    // mount only down to the search depth.
     const std::string top = path_of(components, denial->depth);
-    const std::string highest_grant = path_of(components, denial->depth - std::min(denial->depth, depth_));
-    const bool is_in_range = std::ranges::any_of(resolved_.granted_folders, [&](const std::string& grant) {
-      return is_within(top, grant) && is_within(grant, highest_grant);
-    });
+    bool is_in_range = false;
+    for (size_t levels = 0; levels <= denial->depth && (levels <= depth_ || !options_.brokered); ++levels)
+      is_in_range =
+          is_in_range || resolved_.granted_folders.contains(path_of(components, denial->depth - levels));
     if (is_in_range)
       resolved_.paths.push_back({RulePath::Role::write_denied, top, top == path ? type : FileType::folder});
   }
@@ -133,6 +169,15 @@ class FileSearch {
     extend_through_symlink(&FileRules::deny_write, path);
     if (!FileRules::deepest(rules_.allow_protected, components_of(path)))
       extend_through_symlink(&FileRules::protect, path);
+  }
+
+  /// A rule that leads into a silent mount applies to all of it, since the mount may answer later.
+  static ResolvedEntry entry_at(const std::string& path, const std::string& glob, const RuleSource& source) {
+    try {
+      return {trace_path(path, Patience::brief), glob, source};
+    } catch (const SilentMount& silent) {
+      return {{.real = silent.point(), .type = FileType::folder, .symlinks = {}}, "", source};
+    }
   }
 
   void extend_through_symlink(ResolvedPolicy::DenyList list, const std::string& path) {
@@ -148,8 +193,7 @@ class FileSearch {
       for (const std::string& rest : remainders) {
         if (hides && rest.empty() && !rules_.hidden_by(components)) continue;
         const bool is_glob = has_wildcard(rest);
-        entries.push_back(
-            {trace_path(is_glob ? path : join_path(path, rest)), is_glob ? rest : "", rule.source});
+        entries.push_back(entry_at(is_glob ? path : join_path(path, rest), is_glob ? rest : "", rule.source));
       }
     }
     for (const ResolvedEntry& entry : entries) {
@@ -161,58 +205,67 @@ class FileSearch {
     }
   }
 
-  /// In a worktree or submodule, `.git` is a file that names the folder with the settings and hooks.
-  void visit_git_pointer(const std::string& path) {
-    constexpr std::string_view kPrefix = "gitdir:";
-    if (!visited_.insert(path).second) return;
-    const std::string text = read_file(path, 4096).value_or("");
-    if (!text.starts_with(kPrefix)) return;
-    const std::string own = join_path(parent_of(path), trim(std::string_view(text).substr(kPrefix.size())));
-    const std::string common = join_path(own, trim(read_file(own + "/commondir", 4096).value_or(".")));
-    for (const std::string& folder : {own, common}) {
-      for (const std::string_view name : kRepositorySettings) {
-        const std::string usual = join_path(path, name);
-        const auto denial = rules_.write_denied_by(components_of(usual), FileType::other);
-        if (!denial) continue;
-        const Trace trace = trace_path(join_path(folder, name));
-        if (rules_.write_denied_by(components_of(trace.real), FileType::other)) {
-          resolved_.paths.push_back({RulePath::Role::write_denied, trace.real, trace.type});
-        } else {
-          resolved_.deny(&FileRules::protect, {trace, "", denial->rule->source});
-        }
+  /// False if the folder has been visited before.
+  bool visit_repository(const std::string& folder) {
+    if (rules_.allow_write.empty() || !visited_.insert(folder + "//git").second) return false;
+    if (!is_silent_mount(folder)) protect_git_files(search_repository(rules_, folder));
+    return true;
+  }
+
+  void protect_git_files(const std::vector<GitFile>& files) {
+    for (const auto& [trace, source] : files) {
+      if (rules_.write_denied_by(components_of(trace.real), FileType::other) && trace.symlinks.empty()) {
+        resolved_.paths.push_back({RulePath::Role::write_denied, trace.real, trace.type});
+      } else {
+        resolved_.deny(&FileRules::protect, {trace, "", source});
       }
     }
   }
 
-  /// Looks at each protected name directly under `folder`, and at the symlinks in those that are folders.
   void visit_protected_names(const std::string& folder) {
     if (!visited_.insert(folder + "/").second) return;
+    for (const ProtectedName& name : protected_names()) {
+      if (!name.only_in_home && !name.unless_folder) visit_protected_name(folder, name.glob);
+    }
+    if (const std::string dot_git = join_path(folder, ".git"); type_of(dot_git) == FileType::other)
+      match_rules(dot_git, FileType::other);
+  }
+
+  /// Looks at the name under `folder`, and at the symlinks in it if it is a folder.
+  void visit_protected_name(const std::string& folder, std::string_view glob) {
     const auto visit = [&](const std::string& path, FileType type) {
       if (type == FileType::symlink) visit_symlink(path);
     };
-    for (const ProtectedName& name : protected_names()) {
-      std::string path = folder;
-      FileType type = FileType::folder;
-      const Components steps = components_of(name.glob);
-      size_t taken = 0;
-      for (; taken < steps.size() && type == FileType::folder && !has_wildcard(steps[taken]); ++taken) {
-        path = join_path(path, steps[taken]);
-        type = type_at(path);
-      }
-      visit(path, type);
-      if (taken < steps.size() || type == FileType::missing || type == FileType::symlink) continue;
-      match_rules(path, type);
-      if (type == FileType::folder && !name.unless_folder) walk(path, 2, visit);
+    std::string path = folder;
+    FileType type = type_of(folder);
+    const Components steps = components_of(glob);
+    size_t taken = 0;
+    for (; taken < steps.size() && type == FileType::folder && !has_wildcard(steps[taken]); ++taken) {
+      path = join_path(path, steps[taken]);
+      type = type_of(path);
     }
+    visit(path, type);
+    if (taken < steps.size() || type == FileType::missing || type == FileType::symlink) return;
+    match_rules(path, type);
+    if (type == FileType::folder) walk(path, 2, visit);
+  }
+
+  /// For a path whose folder is real. Many protected names start alike, so the answers are kept.
+  FileType type_of(const std::string& path) {
+    const auto [known, is_new] = types_.try_emplace(path, FileType::missing);
+    if (is_new && !is_silent_mount(parent_of(path))) known->second = type_at(path);
+    return known->second;
   }
 
   ResolvedPolicy& resolved_;
   const FileRules& rules_ = resolved_.rules;
   size_t depth_;
   const SurveyOptions& options_;
-  std::vector<PathPattern> read_globs_;
+  RuleList read_globs_;
   std::set<std::string> glob_matches_;
   std::set<std::string> visited_;
+  std::map<std::string, FileType> types_;
+  std::optional<Ripgrep> ripgrep_;
 };
 
 }  // namespace

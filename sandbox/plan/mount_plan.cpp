@@ -30,8 +30,8 @@ bool is_tmpfs(Kind kind) {
 }  // namespace
 
 std::string_view name_of(MountStep::Kind kind) {
-  constexpr std::array kNames{"read-only", "writable", "cover", "scaffold",  "private",
-                              "device",    "devpts",   "proc",  "generated", "symlink"};
+  constexpr std::array kNames{"read-only", "writable", "cover",     "scaffold", "private", "device",
+                              "devpts",    "proc",     "generated", "unmount",  "symlink"};
   return kNames.at(static_cast<size_t>(kind));
 }
 
@@ -73,6 +73,7 @@ void MountPlanner::add(MountStep step) {
 
 void MountPlanner::add_site(const std::string& path, const MountSite& site) {
   if (site.type == FileType::missing || site.type == FileType::symlink) return;
+  if (site.is_rebuilt && is_bind_mount(mount_containing(path)->second)) return add({Kind::scaffold, path});
   const Kind kind = kind_for(path, site.type);
   const auto [parent, inherited] = *mount_containing(path);
   if (kind == inherited) return;
@@ -140,6 +141,29 @@ void MountPlanner::forget(const std::string& path) {
     const bool follows_host =
         is_bind_mount(mount->second) || mount->second == Kind::cover || mount->second == Kind::generated;
     mount = follows_host && is_within(mount->first, path) ? mounts_.erase(mount) : std::next(mount);
+  }
+}
+
+void MountPlanner::follow(const HostMountChange& change) {
+  const std::string& point = change.point;
+  const bool shows_hosts_file =
+      covered_points_.erase(point) > 0 || is_bind_mount(mount_containing(point)->second);
+  if (change.was_unmounted) {
+    // Each bind mount from the file system keeps it open.
+    for (auto mount = mounts_.rbegin(); mount != mounts_.rend(); ++mount) {
+      if (mount->first != point && is_within(mount->first, point) && is_bind_mount(mount->second))
+        steps_.push_back({Kind::unmount, mount->first});
+    }
+    if (shows_hosts_file) steps_.push_back({Kind::unmount, point});
+  }
+  forget(point);
+  const Kind inherited = mount_containing(point)->second;
+  if (change.type == FileType::missing || change.type == FileType::symlink) return;
+  if (change.must_be_covered && is_bind_mount(inherited)) {
+    add({Kind::cover, point, change.type == FileType::folder});
+    covered_points_.insert(point);
+  } else if (is_bind_mount(inherited) && kind_for(point, change.type) == inherited) {
+    steps_.push_back({.kind = inherited, .path = point, .unless_present = true});
   }
 }
 

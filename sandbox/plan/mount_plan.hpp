@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include <map>
 #include <string>
 #include <vector>
@@ -19,6 +21,7 @@ struct MountStep {
     terminals,  ///< A private devpts.
     processes,  ///< The sandbox's /proc.
     generated,  ///< A read-only file that holds `text`.
+    unmount,    ///< Removes what is mounted there, unless the host has the same.
     symlink,    ///< A symlink to `text`.
   };
 
@@ -29,6 +32,8 @@ struct MountStep {
   /// Set when the mount point does not exist, and must first be created in this tmpfs.
   std::string parent_tmpfs = {};
   bool parent_is_read_only = false;
+  /// For a mount of the host's that the kernel may have brought in already. Then only its flags are set.
+  bool unless_present = false;
 };
 
 std::string_view name_of(MountStep::Kind kind);
@@ -40,6 +45,16 @@ struct MountExtras {
   bool own_proc = true;
   /// Make the folders above a read-only path mount points too, so that they cannot be renamed.
   bool pin_folders = false;
+};
+
+/// A place where the host has mounted or unmounted something, or both.
+struct HostMountChange {
+  std::string point;
+  /// Of what is there now.
+  FileType type = FileType::missing;
+  bool was_unmounted = false;
+  /// What is there now shows a hidden or denied path under a name that no rule has.
+  bool must_be_covered = false;
 };
 
 bool is_standard_device(std::string_view path);
@@ -54,6 +69,8 @@ class MountPlanner {
   std::vector<MountStep> extend(const std::map<std::string, MountSite>& sites);
   /// For when the host has replaced `path`, upon which the kernel removed the mounts at and under it.
   void forget(const std::string& path);
+  /// Forgets the mounts at and under the point too. The steps come with those of the next `extend`.
+  void follow(const HostMountChange& change);
 
  private:
   using Mounts = std::map<std::string, MountStep::Kind>;
@@ -66,6 +83,8 @@ class MountPlanner {
   const Survey& survey_;
   MountExtras extras_;
   Mounts mounts_;
+  /// Those of `HostMountChange::must_be_covered`.
+  std::set<std::string> covered_points_;
   std::vector<MountStep> steps_;
 };
 

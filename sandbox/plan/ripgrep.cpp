@@ -10,29 +10,18 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/raw_clone.hpp"
 #include "base/search_path.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
-#include "base/trace.hpp"
 
 namespace cordon {
 namespace {
 
-std::string find_ripgrep(const std::string& search_path, const WritableFolders& writable) {
-  for (const std::string_view folder : split(search_path, ":")) {
-    if (!folder.starts_with('/')) continue;
-    const std::string candidate = join_path(folder, "rg");
-    if (!is_executable_file(candidate)) continue;
-    const Trace trace = trace_path(candidate);
-    // A server that may write to /usr can replace any of the user's programs anyway.
-    if (!writable.could_have_written(trace) || is_within(trace.real, "/usr")) return trace.real;
-  }
-  throw Error(
-      "ripgrep (rg) is needed to find the files to protect, and is not on PATH outside the writable folders. "
-      "Install it: sudo apt install ripgrep (or dnf, pacman, brew)");
-}
+/// ripgrep runs unconfined, and some server may be able to write to any other folder on PATH.
+constexpr const char* kRipgrep = "/usr/bin/rg";
 
 /// Whether ripgrep's globs read `text` as ours do.
 bool is_portable(std::string_view text, std::string_view also) {
@@ -43,9 +32,8 @@ bool is_portable(std::string_view text, std::string_view also) {
 }
 
 std::vector<SearchRoot> merged(const std::vector<SearchRoot>& roots) {
-  std::vector<std::string> paths;
-  paths.reserve(roots.size());
-  for (const SearchRoot& root : roots) paths.push_back(root.path);
+  PathSet paths;
+  for (const SearchRoot& root : roots) paths.insert(root.path);
   std::vector<SearchRoot> result;
   for (const std::string& path : outermost(paths)) {
     SearchRoot outer{path, 0};
@@ -120,9 +108,16 @@ void fork_and_relay_status() {
 
 }  // namespace
 
-Ripgrep::Ripgrep(const RipgrepQuery& query, const std::string& search_path, const WritableFolders& writable) {
-  if (query.roots.empty()) return;
-  const std::string program = find_ripgrep(search_path, writable);
+bool Ripgrep::is_installed() {
+  return is_executable_file(kRipgrep);
+}
+
+bool Ripgrep::can_answer(const RipgrepQuery& query) {
+  constexpr size_t kMaxWords = 1000;  // They must fit on a command line.
+  return !query.roots.empty() && query.roots.size() + query.file_names.size() <= kMaxWords && is_installed();
+}
+
+Ripgrep::Ripgrep(const RipgrepQuery& query) {
   const std::vector<std::string> arguments = arguments_for(query);
   const std::vector<char*> argv = c_strings(arguments);
   const std::vector<char*> no_environment{nullptr};
@@ -139,7 +134,7 @@ Ripgrep::Ripgrep(const RipgrepQuery& query, const std::string& search_path, cons
   const int errors = fcntl(errors_.get(), F_DUPFD, 3);
   if (chdir("/") == 0 && dup2(output, STDOUT_FILENO) >= 0 && dup2(errors, STDERR_FILENO) >= 0) {
     close_range(3, ~0U, 0);
-    execve(program.c_str(), argv.data(), no_environment.data());
+    execve(kRipgrep, argv.data(), no_environment.data());
   }
   _exit(kStatusNotFound);
 }
@@ -159,7 +154,6 @@ int Ripgrep::reap() {
 }
 
 std::vector<std::string> Ripgrep::finish() {
-  if (pid_ < 0) return {};
   const int status = reap();
   const auto contents = [](const Fd& file) {
     check(lseek(file.get(), 0, SEEK_SET), "read ripgrep's output");

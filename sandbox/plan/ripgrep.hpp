@@ -2,13 +2,11 @@
 
 // Lists the files with certain names under some folders, by running ripgrep.
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "base/files.hpp"
-#include "sandbox/plan/writable_folders.hpp"
+#include "base/fd.hpp"
 
 namespace cordon {
 
@@ -30,8 +28,10 @@ struct RipgrepQuery {
 /// One run of ripgrep, which works in the background from construction on.
 class Ripgrep {
  public:
-  /// ripgrep runs unconfined, so it is never taken from one of the `writable` folders.
-  Ripgrep(const RipgrepQuery& query, const std::string& search_path, const WritableFolders& writable);
+  static bool is_installed();
+  static bool can_answer(const RipgrepQuery& query);
+
+  explicit Ripgrep(const RipgrepQuery& query);
   Ripgrep(const Ripgrep&) = delete;
   Ripgrep& operator=(const Ripgrep&) = delete;
   ~Ripgrep();

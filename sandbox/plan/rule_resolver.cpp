@@ -6,6 +6,7 @@
 #include "base/search_path.hpp"
 #include "sandbox/plan/mount_plan.hpp"
 #include "sandbox/plan/program.hpp"
+#include "sandbox/plan/protections.hpp"
 #include "sandbox/policy/protected_names.hpp"
 
 namespace cordon {
@@ -17,7 +18,12 @@ using Role = RulePath::Role;
 class RuleResolver {
  public:
   RuleResolver(const Policy& policy, const SurveyOptions& options) : policy_(policy), options_(options) {
-    resolved_.home = trace_path(policy.home).real;
+    resolved_.home = rules_.home = trace_path(policy.home).real;
+    const Trace working = trace_path(policy.working_directory);
+    require_answer(working.real);
+    resolved_.working_directory = working.real;
+    resolved_.paths.push_back({Role::needed, working.real, working.type});
+    resolved_.environments = {current_environment(), parent_environment()};
   }
 
   ResolvedPolicy run() && {
@@ -34,6 +40,7 @@ class RuleResolver {
     }
     add_private_folders();
     add_kept_folders();
+    add_unprotected_folders();
     add_system_paths();
     add_installations();
     for (const Symlink& symlink : resolved_.symlinks) {
@@ -71,8 +78,9 @@ class RuleResolver {
     if (rest.starts_with('~')) rest.remove_prefix(1);
     for (const std::string_view name : components_of(rest)) {
       const std::string next = join_path(base, name);
-      const FileType type =
-          has_wildcard(name) && existing == ExistingName::is_literal ? type_at(next) : FileType::missing;
+      const FileType type = has_wildcard(name) && existing == ExistingName::is_literal
+                                ? type_unless_silent(next)
+                                : FileType::missing;
       // A symlink does not count as existing: under a glob grant, a server can create one named like the
       // glob.
       const bool is_literal =
@@ -88,28 +96,37 @@ class RuleResolver {
 
   void add_denials(const std::vector<std::string>& entries, Source kind, ResolvedPolicy::DenyList list) {
     for (const std::string& written : entries) {
-      // It applies both as a glob and as a literal path, so that a folder named like a glob cannot switch the
-      // glob off.
-      const ResolvedEntry as_glob = resolve({kind, written}, ExistingName::is_glob);
-      resolved_.deny(list, as_glob);
-      if (!has_wildcard(written)) continue;
-      const ResolvedEntry as_path = resolve({kind, written}, ExistingName::is_literal);
-      if (as_path.glob != as_glob.glob) resolved_.deny(list, as_path);
+      try {
+        add_denial({kind, written}, list);
+      } catch (const SilentMount& silent) {
+        // The mount may answer later, and the rule must hold then.
+        const Trace whole_mount{.real = silent.point(), .type = FileType::folder, .symlinks = {}};
+        resolved_.deny(list, {whole_mount, "", {kind, written}});
+        resolved_.notices.push_back(RuleSource{kind, written}.label() + " applies to all of " +
+                                    silent.point());
+      }
     }
+  }
+
+  void add_denial(const RuleSource& source, ResolvedPolicy::DenyList list) {
+    // It applies both as a glob and as a literal path, so that a folder named like a glob cannot switch the
+    // glob off.
+    const ResolvedEntry as_glob = resolve(source, ExistingName::is_glob);
+    resolved_.deny(list, as_glob);
+    if (!has_wildcard(source.entry)) return;
+    const ResolvedEntry as_path = resolve(source, ExistingName::is_literal);
+    if (as_path.glob != as_glob.glob) resolved_.deny(list, as_path);
   }
 
   void add_protections() {
     const std::vector<std::string>& lifted = policy_.filesystem.allow_protected;
     const auto names = protected_names();
-    for (const ProtectedName& name : names) {
-      if (std::ranges::any_of(lifted, [&](const std::string& entry) { return entry_lifts(entry, name); }))
-        continue;
-      rules_.protect.push_back(
-          {.pattern = PathPattern("/", "**/" + std::string(name.glob), PathPattern::Case::ignored),
-           .source = {Source::protected_name, std::string(name.name)},
-           .unless_folder = name.unless_folder});
-    }
+    protect_names(resolved_, lifted);
     for (const std::string& written : lifted) {
+      if (!rules_.allow_write.empty()) {
+        resolved_.weakenings.push_back(RuleSource{Source::allow_protected, written}.label() +
+                                       " lets the server write what your programs run outside the sandbox");
+      }
       if (std::ranges::any_of(names, [&](const ProtectedName& name) { return entry_lifts(written, name); }))
         continue;
       const ResolvedEntry entry = resolve({Source::allow_protected, written});
@@ -121,6 +138,12 @@ class RuleResolver {
     }
     for (const std::string& path : policy_.filesystem.own_files)
       resolved_.deny(&FileRules::deny_write, {trace_path(path), "", {Source::own_file}});
+    for (const std::string& path : policy_.filesystem.other_own_files) {
+      const auto trace = writable_.contains(path) ? trace_unless_silent(path) : std::nullopt;
+      if (trace && trace->type != FileType::missing)
+        resolved_.deny(&FileRules::deny_write, {*trace, "", {Source::own_file}});
+    }
+    protect_programs(resolved_, options_.search_path);
   }
 
   /// If not, it adds a notice, unless the sandbox has such a path of its own.
@@ -150,11 +173,11 @@ class RuleResolver {
     for (const std::string& written : policy_.filesystem.allow_write)
       entries.push_back(resolve({Source::allow_write, written}));
     for (const std::string& folder : policy_.filesystem.kept_folders)
-      writable_.paths.push_back(trace_path(folder).real);
-    for (const ResolvedEntry& entry : entries) writable_.paths.push_back(entry.base.real);
+      writable_.paths.insert(trace_path(folder).real);
+    for (const ResolvedEntry& entry : entries) writable_.paths.insert(entry.base.real);
     for (const ResolvedEntry& entry : entries) {
       if (writable_.untrusted_symlink(entry.base) == nullptr)
-        resolved_.granted_folders.push_back(entry.base.real);
+        resolved_.granted_folders.insert(entry.base.real);
     }
     for (const ResolvedEntry& entry : entries) {
       if (!can_be_granted(entry)) continue;
@@ -170,6 +193,7 @@ class RuleResolver {
   /// folder above is mounted writable, and only the broker keeps the command from writing the rest of it.
   void add_writable_root(const ResolvedEntry& entry) {
     std::string root = entry.base.real;
+    require_answer(root);
     while (type_at(root) == FileType::missing) root = parent_of(root);
     const bool exists = root == entry.base.real;
     if (!options_.brokered && (!exists || !entry.glob.empty()))
@@ -181,11 +205,11 @@ class RuleResolver {
                                   " does not exist, and can only be made from outside the sandbox");
       root = entry.base.real;
     }
-    resolved_.writable_roots.push_back(root);
+    resolved_.writable_roots.insert(root);
     resolved_.paths.push_back({Role::needed, root, type_at(root)});
   }
 
-  void add_grants(const std::vector<std::string>& entries, Source kind, std::vector<FileRule>& list) {
+  void add_grants(const std::vector<std::string>& entries, Source kind, RuleList& list) {
     for (const std::string& written : entries) {
       const ResolvedEntry entry = resolve({kind, written});
       if (!can_be_granted(entry)) continue;
@@ -216,17 +240,29 @@ class RuleResolver {
       const Trace trace = trace_path(folder);
       rules_.kept_folders.push_back(trace.real);
       rules_.allow_read.push_back({PathPattern(trace.real), {Source::private_folder}});
-      resolved_.writable_roots.push_back(trace.real);
+      resolved_.writable_roots.insert(trace.real);
       add_path(Role::granted, trace);
     }
+  }
+
+  void add_unprotected_folders() {
+    if (rules_.allow_write.empty()) return;
+    // Through a process's root, /proc leads into the private /tmp of a running sandbox.
+    PathSet folders{"/proc", "/dev/fd"};
+    const FilesystemPolicy& files = policy_.filesystem;
+    for (const auto* list : {&files.kept_folders, &files.other_kept_folders}) {
+      for (const std::string& folder : *list) {
+        folders.insert(normal_path(folder));  // The broker cannot follow a symlink that is hidden.
+        for (std::string& name : resolved_.names_of(trace_path(folder).real)) folders.insert(std::move(name));
+      }
+    }
+    for (const std::string& folder : outermost(folders))
+      rules_.unprotected_folders.push_back({PathPattern(folder), {Source::private_folder}});
   }
 
   void add_system_paths() {
     for (const char* path : {"/dev", "/proc", "/etc/hosts", "/etc/resolv.conf", "/etc/nsswitch.conf"})
       rules_.implied_read.push_back({PathPattern(path), {Source::provided_by_sandbox}});
-    const Trace working = trace_path(policy_.working_directory);
-    resolved_.working_directory = working.real;
-    resolved_.paths.push_back({Role::needed, working.real, working.type});
     // If a private /tmp masked the home folder, writes to it would succeed and then be lost.
     resolved_.paths.push_back({Role::needed, resolved_.home, type_at(resolved_.home)});
     if (!is_hidden("/")) return;
@@ -269,17 +305,20 @@ class RuleResolver {
 
 }  // namespace
 
-void ResolvedPolicy::deny(DenyList list, const ResolvedEntry& entry) {
-  const std::string& real = entry.base.real;
+std::vector<std::string> ResolvedPolicy::names_of(const std::string& real) const {
   std::vector<std::string> names = host_mounts.other_names(real);
   // WSL2 mounts the whole system a second time. Hiding that copy must not hide the original.
   std::erase_if(names,
                 [&](const std::string& name) { return is_within(home, name) && !is_within(home, real); });
   names.insert(names.begin(), real);
+  return names;
+}
+
+void ResolvedPolicy::deny(DenyList list, const ResolvedEntry& entry) {
   for (const Symlink& symlink : entry.base.symlinks)
     rules.pinned_symlinks.push_back({PathPattern(symlink.path), entry.source});
   const Role role = list == &FileRules::deny_read ? Role::hidden : Role::write_denied;
-  for (const std::string& name : names) {
+  for (const std::string& name : names_of(entry.base.real)) {
     (rules.*list).push_back({PathPattern(name, entry.glob), entry.source});
     if (role == Role::hidden || entry.glob.empty()) paths.push_back({role, name, entry.base.type});
   }

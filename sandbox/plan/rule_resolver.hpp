@@ -2,7 +2,8 @@
 // entries, but lists no folder.
 #pragma once
 
-#include "sandbox/plan/mount_table.hpp"
+#include "base/environment.hpp"
+#include "base/mount_table.hpp"
 #include "sandbox/plan/survey.hpp"
 
 namespace cordon {
@@ -31,21 +32,34 @@ struct ResolvedEntry {
   FileRule rule() const { return {PathPattern(base.real, glob), source}; }
 };
 
+/// A protected name in one folder.
+struct AnchoredName {
+  std::string folder;
+  std::string_view glob;
+};
+
 struct ResolvedPolicy {
   FileRules rules;
   std::vector<RulePath> paths;
   /// Those on the way to granted and needed paths.
   std::vector<Symlink> symlinks;
-  std::vector<std::string> writable_roots;
+  PathSet writable_roots;
   /// Where the write grants lead, except those that a server could have redirected.
-  std::vector<std::string> granted_folders;
+  PathSet granted_folders;
   std::string home;
   std::string working_directory;
   std::string temp_folder;
   std::vector<std::string> notices;
+  std::vector<std::string> weakenings;
+  std::vector<AnchoredName> anchored_names;
   MountTable host_mounts;
+  /// This process's and its parent's, which may have passed on only some of the user's variables.
+  std::vector<Environment> environments;
 
-  using DenyList = std::vector<FileRule> FileRules::*;
+  /// The real path, and each other place where the host has mounted it.
+  std::vector<std::string> names_of(const std::string& real) const;
+
+  using DenyList = RuleList FileRules::*;
   /// Adds the entry to `list`, once for each place where the host has mounted its path.
   void deny(DenyList list, const ResolvedEntry& entry);
 };

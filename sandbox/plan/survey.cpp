@@ -1,5 +1,7 @@
 #include "sandbox/plan/survey.hpp"
 
+#include <algorithm>
+
 #include "sandbox/plan/file_search.hpp"
 #include "sandbox/plan/rule_resolver.hpp"
 
@@ -28,19 +30,60 @@ std::map<std::string, MountSite> mount_sites(const std::vector<RulePath>& paths,
   return sites;
 }
 
+void note_silent_mounts(ResolvedPolicy& resolved, bool brokered) {
+  for (const std::string& point : known_silent_mounts()) {
+    const auto is_above = [&](const FileRule& glob) { return is_within(point, glob.pattern.base()); };
+    const bool needs_mounts = !brokered || std::ranges::any_of(resolved.rules.read_globs(), is_above);
+    (needs_mounts ? resolved.weakenings : resolved.notices)
+        .push_back(SilentMount(point).what() +
+                   std::string(", so it is not searched for files to hide or protect"));
+  }
+}
+
+/// Containers bind single files such as /etc/resolv.conf. Once the source is deleted, the only way to put
+/// another file in its place is to build its folder anew.
+void avoid_unlinked_mounts(Survey& survey, const std::vector<std::string>& generated_files) {
+  for (const MountTable::Mount& mount : survey.host_mounts.mounts()) {
+    const std::string folder = parent_of(mount.point);
+    const auto is_replaced = [&](const std::string& path) {
+      return std::ranges::count(generated_files, path) > 0 || survey.rules.hidden_by(components_of(path));
+    };
+    // A tmpfs could not take the writes of a granted folder. The launch then fails, and names the file.
+    if (!mount.is_unlinked() || !is_replaced(mount.point) || folder == "/" || is_replaced(folder) ||
+        is_within_any(folder, survey.writable_roots))
+      continue;
+    survey.sites[folder].type = FileType::folder;
+    survey.sites[folder].is_rebuilt = true;
+    walk(folder, 1, [&](const std::string& path, FileType type) {
+      if (is_replaced(path)) return;
+      if (type == FileType::symlink)
+        return survey.symlinks.push_back({path, read_symlink(path).value_or("")});
+      survey.sites.insert_or_assign(path, MountSite{.type = type,
+                                                    .keep_visible = true,
+                                                    .watched = true,
+                                                    .is_rebuilt = survey.sites[path].is_rebuilt});
+    });
+  }
+}
+
 }  // namespace
 
 Survey survey_host(const Policy& policy, const SurveyOptions& options) {
   ResolvedPolicy resolved = resolve_rules(policy, options);
   search_files(resolved, static_cast<size_t>(policy.filesystem.search_depth), options);
   note_useless_grants(resolved);
-  return {.rules = std::move(resolved.rules),
-          .sites = mount_sites(resolved.paths, options.brokered),
-          .symlinks = std::move(resolved.symlinks),
-          .writable_roots = std::move(resolved.writable_roots),
-          .working_directory = std::move(resolved.working_directory),
-          .temp_folder = std::move(resolved.temp_folder),
-          .notices = std::move(resolved.notices)};
+  note_silent_mounts(resolved, options.brokered);
+  Survey survey{.rules = std::move(resolved.rules),
+                .sites = mount_sites(resolved.paths, options.brokered),
+                .symlinks = std::move(resolved.symlinks),
+                .writable_roots = std::move(resolved.writable_roots),
+                .working_directory = std::move(resolved.working_directory),
+                .temp_folder = std::move(resolved.temp_folder),
+                .host_mounts = std::move(resolved.host_mounts),
+                .notices = std::move(resolved.notices),
+                .weakenings = std::move(resolved.weakenings)};
+  avoid_unlinked_mounts(survey, options.generated_files);
+  return survey;
 }
 
 }  // namespace cordon

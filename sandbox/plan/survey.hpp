@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "base/mount_table.hpp"
 #include "base/trace.hpp"
 #include "cordon/policy.hpp"
 #include "sandbox/policy/file_rules.hpp"
@@ -18,6 +19,9 @@ struct MountSite {
   bool keep_visible = false;
   /// It is mounted again when the host creates or replaces it.
   bool watched = false;
+  /// A folder that holds a mount which nothing can be mounted over. It becomes a tmpfs, and its other entries
+  /// are sites of their own.
+  bool is_rebuilt = false;
 };
 
 struct Survey {
@@ -26,11 +30,14 @@ struct Survey {
   /// Symlinks on the way to granted paths. They are recreated where a mount masks them.
   std::vector<Symlink> symlinks;
   /// The paths that are mounted writable.
-  std::vector<std::string> writable_roots;
+  PathSet writable_roots;
   std::string working_directory;
   std::string temp_folder;
+  MountTable host_mounts = {};
   /// The rules that cannot be applied, in words for the user.
   std::vector<std::string> notices;
+  /// What makes the boundary weaker than usual.
+  std::vector<std::string> weakenings = {};
 };
 
 struct SurveyOptions {
@@ -38,6 +45,8 @@ struct SurveyOptions {
   std::vector<std::string> programs;
   std::string search_path;
   bool brokered = true;
+  /// The files that the back end mounts over.
+  std::vector<std::string> generated_files = {};
 };
 
 Survey survey_host(const Policy& policy, const SurveyOptions& options);

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/path.hpp"
 #include "base/trace.hpp"
 
 namespace cordon {
@@ -10,7 +11,7 @@ namespace cordon {
 /// Folders in which a server can write, as real paths. Whatever Cordon runs, reads settings from, or follows
 /// to a grant is checked against these first.
 struct WritableFolders {
-  std::vector<std::string> paths;
+  PathSet paths;
 
   bool contains(const std::string& real_path) const;
   /// The first symlink on the way that a server could have made or redirected. Null if there is none.

@@ -43,7 +43,7 @@ std::optional<Refusal> check_private_write(const FileRules& rules, const Compone
   return std::nullopt;
 }
 
-const FileRule* passing_through(const std::vector<FileRule>& rules, const Components& path) {
+const FileRule* passing_through(const RuleList& rules, const Components& path) {
   const auto found = std::find_if(rules.begin(), rules.end(),
                                   [&](const auto& rule) { return rule.pattern.passes_through(path); });
   return found == rules.end() ? nullptr : &*found;

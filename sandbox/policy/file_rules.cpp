@@ -7,25 +7,25 @@ namespace {
 
 using Match = FileRules::Match;
 
-std::optional<Match> shallowest(const std::vector<FileRule>& rules, const Components& path, FileType type) {
+std::optional<Match> shallowest(const RuleList& rules, const Components& path, FileType type) {
   std::optional<Match> best;
-  for (const FileRule& rule : rules) {
-    const auto match = rule.pattern.match(path);
+  for (const FileRule* rule : rules.candidates_for(path)) {
+    const auto match = rule->pattern.match(path);
     if (!match) continue;
-    if (rule.unless_folder && (type == FileType::folder || match->deepest != path.size())) continue;
-    const size_t depth = rule.unless_folder ? match->deepest : match->shallowest;
-    if (!best || depth < best->depth) best = Match{&rule, depth};
+    if (rule->unless_folder && (type == FileType::folder || match->deepest != path.size())) continue;
+    const size_t depth = rule->unless_folder ? match->deepest : match->shallowest;
+    if (!best || depth < best->depth) best = Match{rule, depth};
   }
   return best;
 }
 
 }  // namespace
 
-std::optional<Match> FileRules::deepest(const std::vector<FileRule>& rules, const Components& path) {
+std::optional<Match> FileRules::deepest(const RuleList& rules, const Components& path) {
   std::optional<Match> best;
-  for (const FileRule& rule : rules) {
-    const auto match = rule.pattern.match(path);
-    if (match && (!best || match->deepest > best->depth)) best = Match{&rule, match->deepest};
+  for (const FileRule* rule : rules.candidates_for(path)) {
+    const auto match = rule->pattern.match(path);
+    if (match && (!best || match->deepest > best->depth)) best = Match{rule, match->deepest};
   }
   return best;
 }
@@ -40,11 +40,11 @@ std::optional<Match> FileRules::hidden_by(const Components& path) const {
   return denied;
 }
 
-std::vector<PathPattern> FileRules::read_globs() const {
-  std::vector<PathPattern> globs;
+RuleList FileRules::read_globs() const {
+  RuleList globs;
   for (const auto* list : {&deny_read, &allow_read}) {
     for (const FileRule& rule : *list) {
-      if (!rule.pattern.is_literal() && !deny_read.empty()) globs.push_back(rule.pattern);
+      if (!rule.pattern.is_literal() && !deny_read.empty()) globs.push_back(rule);
     }
   }
   return globs;
@@ -63,11 +63,7 @@ std::optional<Match> FileRules::write_denied_by(const Components& path, FileType
 }
 
 bool FileRules::has_rule_for_name(std::string_view name) const {
-  const auto any_in = [&](const std::vector<FileRule>& rules) {
-    return std::any_of(rules.begin(), rules.end(),
-                       [&](const FileRule& rule) { return rule.pattern.can_end_at(name); });
-  };
-  return any_in(deny_read) || any_in(deny_write) || any_in(protect);
+  return deny_read.can_end_at(name) || deny_write.can_end_at(name) || protect.can_end_at(name);
 }
 
 bool FileRules::allows_socket(std::string_view path) const {

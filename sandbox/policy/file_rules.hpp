@@ -5,53 +5,54 @@
 #include <vector>
 
 #include "base/files.hpp"
-#include "sandbox/policy/path_pattern.hpp"
-#include "sandbox/policy/refusal.hpp"
+#include "sandbox/policy/git_config.hpp"
+#include "sandbox/policy/rule_list.hpp"
 
 namespace cordon {
-
-struct FileRule {
-  PathPattern pattern;
-  RuleSource source;
-  /// The rule matches a file or symlink of this name, but not a folder or what is in it.
-  bool unless_folder = false;
-};
 
 /// A policy's file rules over real paths, and the ways to match them. Nothing here asks the file system.
 /// To decide whether an access is allowed, use `check_access`.
 struct FileRules {
-  std::vector<FileRule> deny_read;
-  std::vector<FileRule> allow_read;
+  RuleList deny_read;
+  RuleList allow_read;
   /// Readable without an `allow_read` entry, as a write grant is. These lose a tie with `deny_read`.
-  std::vector<FileRule> implied_read;
-  std::vector<FileRule> allow_write;
-  std::vector<FileRule> deny_write;
-  std::vector<FileRule> protect;
+  RuleList implied_read;
+  RuleList allow_write;
+  RuleList deny_write;
+  RuleList protect;
   /// Exceptions to `protect`, and to no other list.
-  std::vector<FileRule> allow_protected;
-  std::vector<FileRule> allow_socket;
+  RuleList allow_protected;
+  RuleList allow_socket;
   /// Symlinks on the way to a hidden, denied or protected path. They may not be replaced.
-  std::vector<FileRule> pinned_symlinks;
+  RuleList pinned_symlinks;
   /// Symlinks in hidden folders that lead to something granted, and may therefore be followed.
   std::vector<std::string> passable_symlinks;
   /// The private folders that are tmpfs mounts, and end with the sandbox.
   std::vector<std::string> private_folders;
   /// The private folders that are on the host, and are kept between runs. No write rule applies in them.
   std::vector<std::string> kept_folders;
+  /// Where a server may put a protected name, besides `allow_protected`: the private folders of any sandbox,
+  /// under all their names.
+  RuleList unprotected_folders;
+
+  /// For `~` in git's settings.
+  std::string home;
+  /// The relative paths in the user's own git settings, which apply in every repository.
+  std::vector<GitPath> user_git_paths;
 
   struct Match {
     const FileRule* rule;
     /// How many leading components of the path the rule matched.
     size_t depth;
   };
-  static std::optional<Match> deepest(const std::vector<FileRule>& rules, const Components& path);
+  static std::optional<Match> deepest(const RuleList& rules, const Components& path);
 
   /// The rule that hides `path`. The deepest match wins, and on a tie `allow_read` does.
   std::optional<Match> hidden_by(const Components& path) const;
   /// The `deny_write` entry or protected name that covers `path`.
   std::optional<Match> write_denied_by(const Components& path, FileType type) const;
   /// The globs that affect what is hidden.
-  std::vector<PathPattern> read_globs() const;
+  RuleList read_globs() const;
   /// Whether `path` would be hidden but for an `allow_read` glob.
   bool is_reopened_by_glob(const Components& path) const;
   /// Whether some rule could deny an entry called `name` inside a folder that is itself allowed.

@@ -39,6 +39,8 @@ void require_path_rule(std::string_view text) {
   if (text.starts_with("$HOME") || text.starts_with("${")) {
     throw Error("variables are not expanded in paths; write \"~\" for the home folder, or the full path");
   }
+  constexpr size_t kMaxNames = 2048;  // The most that fit in PATH_MAX.
+  if (components_of(text).size() > kMaxNames) throw Error("over the limit of 2048 names in a path");
   bool in_glob = false;
   for (const std::string_view name : components_of(text)) {
     if (in_glob && name == "..") throw Error("\"..\" cannot follow a wildcard");

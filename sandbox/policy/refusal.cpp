@@ -22,6 +22,8 @@ std::string RuleSource::label() const {
       return "protected path: " + entry;
     case Kind::own_file:
       return "protected path: Cordon's own files";
+    case Kind::program_folder:
+      return "protected path: the programs in " + entry + ", which is on PATH";
     case Kind::unsearchable_folder:
       return "a folder that cannot be searched";
     case Kind::private_folder:

@@ -21,6 +21,8 @@ struct RuleSource {
     // Rules that Cordon adds.
     protected_name,
     own_file,
+    /// The entry is a folder on PATH.
+    program_folder,
     unsearchable_folder,
     private_folder,
     provided_by_sandbox,

@@ -4,6 +4,7 @@
 #include <linux/openat2.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.hpp"
 #include "resolver_rig.hpp"
@@ -50,7 +51,7 @@ void require_as_kernel(const ResolverRig& rig, const std::string& path, Follow f
   }
 }
 
-std::vector<FileRule>* list_for(FileRules& rules, char letter) {
+RuleList* list_for(FileRules& rules, char letter) {
   constexpr std::string_view kLetters = "rRwWp";
   const std::array lists{&rules.deny_read, &rules.allow_read, &rules.deny_write, &rules.allow_write,
                          &rules.protect};
@@ -58,8 +59,10 @@ std::vector<FileRule>* list_for(FileRules& rules, char letter) {
   return index == npos ? nullptr : lists.at(index);
 }
 
-bool any_covers(const std::vector<FileRule>& rules, const std::string& path) {
-  return FileRules::deepest(rules, components_of(path)).has_value();
+bool any_covers(const RuleList& rules, const std::string& path) {
+  // Without the index, so that it is tested too.
+  return std::ranges::any_of(
+      rules, [&](const FileRule& rule) { return rule.pattern.match(components_of(path)).has_value(); });
 }
 
 }  // namespace
@@ -77,7 +80,7 @@ void check_resolver(std::string_view input) {
 }
 
 /// The first line is a path and the second an alias of it. Each later line is a rule: a letter for its list,
-/// and a glob.
+/// perhaps a base and ":", and a glob.
 void check_access_decision(std::string_view input) {
   const std::string path = normal_path(take_line(input));
   const std::vector<std::string> aliases{normal_path(take_line(input))};
@@ -86,12 +89,12 @@ void check_access_decision(std::string_view input) {
   for (int count = 0; count < 16 && !input.empty(); ++count) {
     const std::string_view line = take_line(input).substr(0, 40);
     if (line.empty() || list_for(rules, line[0]) == nullptr) continue;
-    const FileRule rule{PathPattern("/", line.substr(1)), {}};
+    const size_t split = line.find(':') == npos ? 0 : line.find(':');
+    const FileRule rule{PathPattern(line.substr(1, split == 0 ? 0 : split - 1), line.substr(split + 1)), {}};
     list_for(rules, line[0])->push_back(rule);
-    std::vector<FileRule>& list = *list_for(reversed, line[0]);
-    list.insert(list.begin(), rule);
+    RuleList& list = *list_for(reversed, line[0]);
+    for (const FileRule& earlier : std::exchange(list, {rule})) list.push_back(earlier);
   }
-
   const auto allows = [](const FileRules& under, const FileAccess& access) {
     return !check_access(under, access, [](const std::string&) { return FileType::missing; });
   };

@@ -4,23 +4,11 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
+import { liveShell } from './support/shell.mjs';
 import { World, assertHas, cordon, eventually, ok, probe, quiet } from './support/world.mjs';
 
 const project = { filesystem: { allowWrite: ['.'] } };
 const tree = async (world) => ok(await world.bare('find . -printf "%p %y %m %s %n %T@\\n" | grep -v "^[^ ]* d" | sort; find . -type d | sort'));
-
-/** A shell in a running sandbox. Each command gives its output. */
-function liveShell(world, settings, flags = []) {
-  const shell = world.spawn([cordon, ...world.settings(settings), '--raw', ...flags, 'bash', '--norc']);
-  let count = 0;
-  return Object.assign(async (command) => {
-    const start = shell.output().length;
-    const mark = `<${count++}>`;
-    shell.stdin.write(`${command}\necho '${mark}'\n`);
-    await shell.says(mark);
-    return shell.output().slice(start, -mark.length - 1);
-  }, { child: shell });
-}
 
 function saveByRename(world, name, text) {
   fs.renameSync(world.write('~/saving', text), world.path(name));
@@ -296,17 +284,4 @@ test('privateTmp is empty but for the working directory and grants', async (t) =
   assert.equal(ok(await world.confined({ filesystem: { privateTmp: true, allowWrite: [granted.project] } }, script)), 'mine /tmp\n2\nscratch\ngranted\n');
   assert.deepEqual([fs.existsSync(scratch), granted.exists('a')], [false, true]);
   assert.match(ok(await world.bare(`${script}; rm ${scratch}`)), /original[^]*bashrc[^]*beside/);
-});
-
-test('ripgrep runs once, only when needed, and never from a writable folder', async (t) => {
-  const world = new World(t);
-  const counting = `#!/bin/sh\necho run >> ${world.path('~/runs')}\nexec /usr/bin/rg "$@"`;
-  world.write('~/tools/rg', counting, 0o755);
-  world.write('bin/rg', counting, 0o755);
-  const run = (filesystem, folder) => world.confined({ filesystem }, ['/bin/true'], { env: { PATH: world.path(folder) } });
-  ok(await run({ denyRead: ['~/x'] }, '~/tools'));
-  assertHas(await run({ allowWrite: ['.'] }, 'bin'), { status: 125, stderr: /apt install ripgrep/ });
-  assert.equal(world.exists('~/runs'), false);
-  ok(await run({ allowWrite: ['.', world.mkdir('~/more')], denyRead: ['**/*.pem', '~/*.key'], denyWrite: ['**/*.lock'] }, '~/tools'));
-  assert.equal(world.read('~/runs'), 'run\n');
 });

@@ -113,7 +113,7 @@ TEST(Control, TheRulesArriveInInitAsTheyWere) {
   const auto [gateway, init] = make_channel();
   send_launch(gateway.get(), sent);
   const Launch launch = receive_launch(init.get());
-  const FileRule& rule = launch.rules.protect.at(0);
+  const FileRule& rule = launch.rules.protect.all().at(0);
   EXPECT_TRUE(rule.pattern.match(components_of("/p/[id]/a/b.pem/x1")));
   EXPECT_FALSE(rule.pattern.match(components_of("/p/i/a/b.pem/x1")));
   EXPECT_EQ(rule.source.label(), "protected path: name");

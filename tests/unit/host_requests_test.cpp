@@ -10,9 +10,9 @@
 namespace cordon {
 namespace {
 
-class HostRequests : public testing::Test, protected ResolverRig {
+class HostRequest : public testing::Test, protected ResolverRig {
  protected:
-  HostRequests() {
+  HostRequest() {
     survey.writable_roots = {root + "/d"};
     survey.rules.allow_write = {{PathPattern(root + "/d"), {}}};
     survey.rules.protect = {{PathPattern("/", "**/.git/config"), {}}, {PathPattern("/", "**/.bashrc"), {}}};
@@ -20,7 +20,11 @@ class HostRequests : public testing::Test, protected ResolverRig {
   }
 
   int rename(const std::string& from, const std::string& to) const {
-    return rename_on_host(survey, {.from = join_path(root, from), .to = join_path(root, to)});
+    auto [answers, reply_channel] = control::make_channel();
+    HostRequests(survey).rename({.from = join_path(root, from),
+                                 .to = join_path(root, to),
+                                 .reply_channel = std::move(reply_channel)});
+    return control::receive<control::Result>(answers.get())->error;
   }
 
   Fd listen_at(const std::string& name) const {
@@ -33,15 +37,15 @@ class HostRequests : public testing::Test, protected ResolverRig {
 
   int connect_to(const std::string& name) const {
     auto [answers, reply_channel] = control::make_channel();
-    HostSocketConnector(survey.rules)
-        .connect({join_path(root, name), Fd(socket(AF_UNIX, SOCK_STREAM, 0)), std::move(reply_channel)});
+    HostRequests(survey).connect(
+        {join_path(root, name), Fd(socket(AF_UNIX, SOCK_STREAM, 0)), std::move(reply_channel)});
     return control::receive<control::Result>(answers.get())->error;
   }
 
   Survey survey;
 };
 
-TEST_F(HostRequests, ARenameStaysWithinTheGrants) {
+TEST_F(HostRequest, ARenameStaysWithinTheGrants) {
   add_symlink("d/up", "..");
   EXPECT_EQ(rename("d/f", "new"), EXDEV);
   EXPECT_EQ(rename("f", "d/new"), EXDEV);
@@ -52,7 +56,7 @@ TEST_F(HostRequests, ARenameStaysWithinTheGrants) {
   EXPECT_EQ(type_at(root + "/d/d/new"), FileType::other);
 }
 
-TEST_F(HostRequests, OnlyAnAllowedSocketIsConnected) {
+TEST_F(HostRequest, OnlyAnAllowedSocketIsConnected) {
   const std::array listeners{listen_at("other.sock"), listen_at("d/allowed.sock")};
   add_symlink("d/alias.sock", "../other.sock");
   add_symlink("d/up", "..");

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <random>
+#include <utility>
 
 #include "base/error.hpp"
 #include "sandbox/plan/mount_plan.hpp"
@@ -93,10 +94,14 @@ TEST(MountPlan, ShowsEachPathAsTheRulesSayWhateverTheirOrder) {
       auto* list = lists.at(random() % lists.size());
       list->push_back(rule(path));
       survey.sites[path].type = FileType::folder;
-      if (list == &rules.allow_write) survey.writable_roots.push_back(path);
+      if (list == &rules.allow_write) survey.writable_roots.insert(path);
     }
     const std::vector<MountStep> steps = MountPlanner(survey, {}).plan();
-    for (auto* list : lists) std::shuffle(list->begin(), list->end(), random);
+    for (auto* list : lists) {
+      std::vector<FileRule> all = std::exchange(*list, {}).all();
+      std::shuffle(all.begin(), all.end(), random);
+      for (const FileRule& rule : all) list->push_back(rule);
+    }
     for (const std::string& path : paths) {
       const auto top = std::find_if(steps.rbegin(), steps.rend(),
                                     [&](const auto& step) { return is_within(path, step.path); });

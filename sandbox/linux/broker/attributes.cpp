@@ -17,7 +17,7 @@ constexpr mode_t kOwnerCanSearch = S_IRUSR | S_IXUSR;
 
 /// A file whose attributes may be changed.
 struct Subject {
-  const Guard& guard;
+  Guard& guard;
   const Call& call;
   Location location;
 

@@ -1,8 +1,15 @@
 #include "sandbox/linux/broker/broker.hpp"
 
 #include <poll.h>
+#include <sched.h>
+#include <sys/eventfd.h>
 #include <sys/syscall.h>
 
+#include <thread>
+#include <utility>
+
+#include "base/error.hpp"
+#include "sandbox/linux/control/messages.hpp"
 #include "sandbox/linux/kernel/abi.hpp"
 
 namespace cordon {
@@ -38,36 +45,87 @@ std::vector<SyscallMatch> observed_syscalls(const FilterOptions& options) {
   return observed;
 }
 
-Broker::Broker(const control::Launch& launch, Fd listener, int proc, Fd lock_file)
-    : listener_(std::move(listener)),
+Broker::Broker(const control::Launch& launch, Handles handles)
+    : handles_(std::move(handles)),
       architecture_(launch.architecture),
-      lock_(std::move(lock_file)),
-      context_{.resolver = Resolver(proc, launch.options.allow_nested_user_namespaces),
-               .guard = Guard(launch.rules, lock_),
+      locks_(std::move(handles_.lock_file)),
+      context_{.resolver = Resolver(handles_.proc, launch.options.allow_nested_user_namespaces),
+               .guard = Guard(launch.rules, locks_),
                .options = launch.options,
                .landlock_abi = launch.landlock_abi,
-               .proc = proc},
+               .proc = handles_.proc},
       handlers_(all_handlers(launch.options)),
       refused_(refused_syscalls(launch.options)) {
   // From Linux 6.6 the caller and the broker hand one CPU back and forth, which is several times faster.
-  ioctl(listener_.get(), abi::kSeccompNotifySetFlags, abi::kSeccompNotifySyncWakeUp);
+  ioctl(handles_.listener.get(), abi::kSeccompNotifySetFlags, abi::kSeccompNotifySyncWakeUp);
+  if (!start_receiver()) throw Error("cannot start the broker's thread");
 }
 
-void Broker::run() {
+std::optional<std::chrono::milliseconds> Broker::inspect() {
+  constexpr std::chrono::milliseconds kStuckAfter{5};
+  const auto now = std::chrono::steady_clock::now();
+  unsigned progress = progress_;
+  if (std::exchange(progress_seen_, progress) != progress) {
+    seen_at_ = now;
+  } else if (progress % 2 == 1) {
+    if (now - seen_at_ >= kStuckAfter && progress_.compare_exchange_strong(progress, progress + 1))
+      has_receiver_ = false;
+  } else if (has_receiver_) {
+    is_unwatched_ = true;
+    if (progress_ == progress) return std::nullopt;  // Or a call came before the flag was set.
+  }
+  has_receiver_ = has_receiver_ || start_receiver();
+  return kStuckAfter;
+}
+
+bool Broker::start_receiver() {
+  constexpr int kMaxReceivers = 4096;
+  if (receivers_ >= kMaxReceivers) return false;
+  try {
+    std::thread([this] {
+      ++receivers_;
+      receive_calls();
+      --receivers_;
+    }).detach();
+  } catch (const std::system_error&) {
+    return false;
+  }
+  return true;
+}
+
+void Broker::receive_calls() {
+  check(unshare(CLONE_FS), "give the broker's thread a umask of its own");
+  const int listener = handles_.listener.get();
+  Context context = context_;
   for (;;) {
     seccomp_notif request{};
-    if (ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_RECV, &request) == 0) {
-      Call call(request, listener_.get(), context_.proc);
-      call.answer([&] { return dispatch(call); });
+    if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &request) == 0) {
+      unsigned ours = ++progress_;
+      if (is_unwatched_ && is_unwatched_.exchange(false)) eventfd_write(handles_.wake_up, 1);
+      Call call(request, listener, context.proc);
+      call.answer([&] { return dispatch(context, call); });
+      if (!progress_.compare_exchange_strong(ours, ours + 1)) return;
       continue;
     }
     // Either a signal interrupted the call before it was received, or the last process has ended.
-    pollfd state{listener_.get(), POLLIN, 0};
+    pollfd state{listener, POLLIN, 0};
     if (poll(&state, 1, 0) > 0 && (state.revents & POLLHUP) != 0) return;
   }
 }
 
-Reply Broker::dispatch(Call& call) {
+/// Holds every call back while the gateway applies a mount or unmount of the host's. Otherwise a write could
+/// land under a new mount, or a read find a hidden file in it before it has a cover.
+void Broker::catch_up_with_host_mounts() {
+  const std::lock_guard lock(host_mounts_mutex_);
+  pollfd table{handles_.host_mounts.get(), POLLPRI, 0};
+  has_stale_mounts_ = poll(&table, 1, 0) > 0 || has_stale_mounts_;  // The kernel reports a change only once.
+  if (!has_stale_mounts_) return;
+  const Fd channel = control::ask<control::FromInit>(control::kInitChannel, control::FollowHostMounts{});
+  if (!control::receive<control::Result>(channel.get())) throw CallError{EIO};
+  has_stale_mounts_ = false;
+}
+
+Reply Broker::dispatch(Context& context, Call& call) {
   const seccomp_data& data = call.data();
   if (!is_native_call(data, architecture_)) {
     call.name = "syscall";
@@ -85,7 +143,8 @@ Reply Broker::dispatch(Call& call) {
   for (const Handler& handler : handlers_) {
     if (!handler.match.matches(data)) continue;
     call.name = handler.match.name;
-    return lock_.run([&] { return handler.handle(context_, call); });
+    catch_up_with_host_mounts();
+    return context.guard.lock().run(call, [&] { return handler.handle(context, call); });
   }
   return Reply::error(ENOSYS);
 }

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <atomic>
+#include <chrono>
+#include <mutex>
+#include <optional>
 #include <vector>
 
 #include "sandbox/linux/broker/handlers.hpp"
@@ -7,23 +11,57 @@
 
 namespace cordon {
 
-/// Answers the seccomp notifications of one sandbox, one at a time. Calls that may block go to a Worker.
+/// Answers the seccomp notifications of one sandbox. One thread receives and handles them in turn, which is
+/// fastest. When a call keeps that thread, as one on a dead network mount does, a new thread takes over.
+/// Calls that are expected to wait go to a Worker at once.
 class Broker {
  public:
-  /// `proc` is a handle to the sandbox's /proc.
-  Broker(const control::Launch& launch, Fd listener, int proc, Fd lock_file);
-  /// Returns when no confined process is left.
-  void run();
+  struct Handles {
+    Fd listener;
+    /// The sandbox's /proc.
+    int proc;
+    Fd lock_file;
+    /// The mountinfo of the host's mount namespace.
+    Fd host_mounts;
+    /// An eventfd.
+    int wake_up;
+  };
+
+  /// Starts to answer calls. Descriptors 0 to 2 must still be the command's streams.
+  Broker(const control::Launch& launch, Handles handles);
+
+  /// Replaces the receiving thread if it is stuck. Another thread must call this again after the time that it
+  /// returns, or once `Handles::wake_up` is readable. An idle sandbox thus causes no wake-ups.
+  std::optional<std::chrono::milliseconds> inspect();
 
  private:
-  Reply dispatch(Call& call);
+  /// False if there are too many already.
+  bool start_receiver();
+  /// Returns when no confined process is left, or when another thread has taken over.
+  void receive_calls();
+  void catch_up_with_host_mounts();
+  Reply dispatch(Context& context, Call& call);
 
-  Fd listener_;
+  Handles handles_;
   std::uint32_t architecture_;
-  RenameLock lock_;
-  Context context_;
+  PathLocks locks_;
+  /// Each receiving thread works on a copy.
+  const Context context_;
   std::vector<Handler> handlers_;
   std::vector<RefusedSyscall> refused_;
+  /// Rises when the receiver takes a call up, and again when it is done or replaced. So it is odd during a
+  /// call.
+  std::atomic<unsigned> progress_ = 0;
+  std::atomic<int> receivers_ = 0;
+  /// Set while `inspect` waits to be woken.
+  std::atomic<bool> is_unwatched_ = false;
+  // For `inspect` alone.
+  unsigned progress_seen_ = 0;
+  std::chrono::steady_clock::time_point seen_at_;
+  bool has_receiver_ = true;
+
+  std::mutex host_mounts_mutex_;
+  bool has_stale_mounts_ = false;
 };
 
 }  // namespace cordon

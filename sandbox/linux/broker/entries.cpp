@@ -37,6 +37,7 @@ Reply make_symlink(Context& context, const Call& call, int folder, size_t path) 
   if (text.empty()) return Reply::error(ENOENT);
   const Location at = locate_free_name(context, call, folder, path);
   context.guard.require_change(call, at, FileType::symlink);
+  if (!context.guard.is_private(at)) context.guard.require_symlink(call, at.path, text);
   return Reply::result(symlinkat(text.c_str(), at.folder.get(), at.entry().c_str()));
 }
 
@@ -67,16 +68,24 @@ Reply rename_between_grants(const Location& from, const Location& to, unsigned f
                                 .to = to.path,
                                 .mode = flags == RENAME_EXCHANGE    ? Mode::exchange
                                         : flags == RENAME_NOREPLACE ? Mode::no_replace
-                                                                    : Mode::replace};
-  // The broker's own thread waits, so that no other change can come between the check and the rename.
+                                                                    : Mode::replace,
+                                .from_is_folder = from.type() == FileType::folder,
+                                .to_is_folder = to.type() == FileType::folder};
+  // This thread waits, and keeps the rename lock meanwhile.
   const Fd channel = control::ask<control::FromInit>(control::kInitChannel, std::move(request));
   return Reply::from_errno(
       control::receive<control::Result>(channel.get()).value_or(control::Result{EXDEV}).error);
 }
 
+/// No lock keeps a folder from being replaced by a file, which may not be called `.git`. With a slash at the
+/// end, the kernel renames nothing but a folder.
+std::string entry_as_checked(const Location& location) {
+  return location.type() == FileType::folder ? location.name + "/" : location.entry();
+}
+
 Reply rename_entry(Context& context, const Call& call, PathArgument old_name, PathArgument new_name,
                    unsigned flags) {
-  const Guard& guard = context.guard;
+  Guard& guard = context.guard;
   const Location from = context.locate(call, old_name.folder, old_name.index, Follow::never);
   guard.require_folder(call, from);
   const Location to = context.locate(call, new_name.folder, new_name.index, Follow::never);
@@ -91,8 +100,8 @@ Reply rename_entry(Context& context, const Call& call, PathArgument old_name, Pa
   if (exchange) guard.require_move(call, to, from);
   if (to.target) guard.require_change(call, to, to.type());
   if ((flags & RENAME_WHITEOUT) != 0) guard.require_change(call, from, FileType::other);
-  const int result =
-      renameat2(from.folder.get(), from.entry().c_str(), to.folder.get(), to.entry().c_str(), flags);
+  const int result = renameat2(from.folder.get(), entry_as_checked(from).c_str(), to.folder.get(),
+                               (exchange ? entry_as_checked(to) : to.entry()).c_str(), flags);
   if (result == 0 || errno != EXDEV) return Reply::result(result);
   if (guard.is_private(from) || guard.is_private(to)) return Reply::error(EXDEV);
   return rename_between_grants(from, to, flags);
@@ -101,7 +110,7 @@ Reply rename_entry(Context& context, const Call& call, PathArgument old_name, Pa
 Reply link_entry(Context& context, const Call& call, PathArgument old_name, PathArgument new_name,
                  int flags) {
   if ((flags & ~(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH)) != 0) return Reply::error(EINVAL);
-  const Guard& guard = context.guard;
+  Guard& guard = context.guard;
   const int lookup = (flags & AT_EMPTY_PATH) | ((flags & AT_SYMLINK_FOLLOW) != 0 ? 0 : AT_SYMLINK_NOFOLLOW);
   const Location from = context.locate_at(call, old_name.folder, old_name.index, lookup);
   guard.require_target(call, from);

@@ -4,7 +4,9 @@
 
 #include "sandbox/linux/control/launch.hpp"
 #include "sandbox/linux/control/messages.hpp"
+#include "sandbox/plan/repository_search.hpp"
 #include "sandbox/policy/repositories.hpp"
+#include "sandbox/policy/symlink_targets.hpp"
 
 namespace cordon {
 namespace {
@@ -15,13 +17,20 @@ namespace {
   throw CallError{refusal.lacks_write_grant() ? EROFS : EPERM};
 }
 
+std::string symlink_text(const std::string& name, const Fd& folder) {
+  auto text = read_symlink(name, folder.get());
+  if (!text) throw CallError{errno};
+  return std::move(*text);
+}
+
 }  // namespace
 
 void report(Violation violation) {
   control::report(control::kInitChannel, std::move(violation));
 }
 
-Guard::Guard(const FileRules& rules, const RenameLock& lock) : rules_(rules), lock_(lock) {
+Guard::Guard(const FileRules& rules, PathLocks& locks)
+    : rules_(&rules, [](const FileRules*) {}), lock_(locks) {
   struct stat status {};
   std::vector<std::string> own = rules.private_folders;
   own.emplace_back("/dev/pts");
@@ -50,76 +59,97 @@ bool Guard::is_among(const FileIds& files, const Location& location) {
 std::optional<Refusal> Guard::check_read(const Location& location) const {
   // The command may reopen its own streams. Any other descriptor is checked: O_PATH opens are never refused.
   if (is_among(streams_, location)) return std::nullopt;
-  return check_access(rules_,
+  return check_access(*rules_,
                       {.act = FileAccess::Act::read, .path = location.path, .aliases = location.aliases});
 }
 
-std::optional<Refusal> Guard::check_change(const Location& location, FileType type,
-                                           FileAccess::Act act) const {
+std::optional<Refusal> Guard::check_change(const Location& location, FileType type, FileAccess::Act act) {
   // A pipe, or a file that has been unlinked, has no path for a rule to match.
   const bool is_nameless = location.target && !location.folder &&
                            (location.status.st_nlink == 0 || !location.path.starts_with('/'));
   if (is_nameless) return std::nullopt;
-  auto refusal = check_access(rules_, {.act = act,
-                                       .path = location.path,
-                                       .type = type,
-                                       .aliases = location.aliases,
-                                       .in_private_folder = is_private(location)});
-  if (!refusal && needs_lock(location, type)) lock_.require();
+  if (!is_private(location)) learn_of_repositories_above(location.path);
+  auto refusal = check_access(*rules_, {.act = act,
+                                        .path = location.path,
+                                        .type = type,
+                                        .aliases = location.aliases,
+                                        .in_private_folder = is_private(location)});
+  if (!refusal && !location.target) lock_new_entry(location, type);
   return refusal;
 }
 
-/// Whether creating this entry could race another broker's check of a folder that is being renamed, or is
-/// about to become a git repository.
-bool Guard::needs_lock(const Location& location, FileType type) const {
-  if (location.target || is_private(location) || is_within_any(location.path, rules_.kept_folders))
-    return false;
-  const std::string_view name = name_of(location.path);
-  return type == FileType::symlink || type == FileType::socket || rules_.has_rule_for_name(name) ||
-         is_repository_marker(name);
+/// The survey finds repositories only down to its search depth, and as they are at launch.
+void Guard::learn_of_repositories_above(const std::string& path) {
+  constexpr std::chrono::milliseconds kValidFor{10};
+  if (rules_->allow_write.empty() || is_within_any(path, rules_->kept_folders)) return;
+  if (const auto now = std::chrono::steady_clock::now(); now - searched_since_ > kValidFor) {
+    searched_folders_.clear();
+    searched_since_ = now;
+  }
+  for (std::string folder = parent_of(path); searched_folders_.insert(folder).second;
+       folder = parent_of(folder)) {
+    if (auto extended = with_repository_rules(*rules_, folder))
+      rules_ = std::make_shared<const FileRules>(std::move(*extended));
+  }
 }
 
-void Guard::require_folder(const Call& call, const Location& location) const {
+/// Creating an entry could race the check of a folder that is being renamed, or is about to become a git
+/// repository.
+void Guard::lock_new_entry(const Location& location, FileType type) {
+  if (is_private(location) || is_within_any(location.path, rules_->kept_folders)) return;
+  const std::string_view name = name_of(location.path);
+  if (is_repository_marker(name)) {
+    lock_.require({location.path, join_path(parent_of(location.path), "HEAD")});  // One lock for all markers.
+  } else if (type == FileType::symlink || type == FileType::socket || rules_->has_rule_for_name(name)) {
+    lock_.require({location.path});
+  }
+}
+
+void Guard::require_folder(const Call& call, const Location& location) {
   if (location.error == 0) return;
   if (check_read(location)) require_change(call, location, FileType::other);
   throw CallError{location.error};
 }
 
-void Guard::require_target(const Call& call, const Location& location) const {
+void Guard::require_target(const Call& call, const Location& location) {
   require_folder(call, location);
   if (!location.target && check_read(location)) require_change(call, location, FileType::other);
   if (!location.target) throw CallError{ENOENT};
   if (location.has_trailing_slash && location.type() != FileType::folder) throw CallError{ENOTDIR};
 }
 
-void Guard::require_change(const Call& call, const Location& location, FileType type,
-                           FileAccess::Act act) const {
+void Guard::require_change(const Call& call, const Location& location, FileType type, FileAccess::Act act) {
   if (const auto refusal = check_change(location, type, act)) deny_write(call, location.path, *refusal);
 }
 
 void Guard::require_nothing_protected_in(const Call& call, const Location& folder) const {
   // The next launch could not search the folder, and would miss the files that it has to protect there.
-  if (is_private(folder) || is_within_any(folder.path, rules_.kept_folders)) return;
+  if (is_private(folder) || is_within_any(folder.path, rules_->kept_folders)) return;
   require_contents_move(call, folder.target, folder.path, folder.path);
 }
 
 void Guard::require_no_socket_spoofing(const Call& call, const std::string& path, FileType type) const {
-  if (type == FileType::socket && rules_.allows_socket(path)) {
+  if (type == FileType::socket && rules_->allows_socket(path)) {
     deny_write(call, path, {"a socket moved here would pass for the one in network.allowUnixSockets"});
   }
 }
 
-void Guard::require_move(const Call& call, const Location& from, const Location& to) const {
+void Guard::require_symlink(const Call& call, const std::string& path, const std::string& text) const {
+  if (const auto refusal = check_symlink_target(*rules_, path, text)) deny_write(call, path, *refusal);
+}
+
+void Guard::require_move(const Call& call, const Location& from, const Location& to) {
   require_change(call, to, from.type());
   require_change(call, from, from.type());
   if (is_private(from) || is_private(to)) return;  // A rename cannot leave its file system.
-  if (is_within_any(from.path, rules_.kept_folders) && is_within_any(to.path, rules_.kept_folders)) return;
-  lock_.require();
+  if (is_within_any(from.path, rules_->kept_folders) && is_within_any(to.path, rules_->kept_folders)) return;
+  lock_.require({from.path, to.path});
   require_no_socket_spoofing(call, to.path, from.type());
+  if (from.type() == FileType::symlink) require_symlink(call, to.path, symlink_text("", from.target));
   if (from.type() == FileType::folder) require_contents_move(call, from.target, from.path, to.path);
 }
 
-// This is free of TOCTOU races: any change that matters waits for this thread, or for the rename lock.
+// This is free of TOCTOU races: any change that matters waits for the rename lock.
 void Guard::require_contents_move(const Call& call, const Fd& folder, const std::string& from,
                                   const std::string& to) const {
   if (std::max(from.size(), to.size()) >= PATH_MAX) throw CallError{ENAMETOOLONG};
@@ -129,12 +159,13 @@ void Guard::require_contents_move(const Call& call, const Fd& folder, const std:
   for (const auto& [name, type] : *entries) {
     const std::string old_path = join_path(from, name);
     const std::string new_path = join_path(to, name);
-    if (type == FileType::symlink || rules_.has_rule_for_name(name)) {
+    if (type == FileType::symlink || rules_->has_rule_for_name(name)) {
       for (const std::string* path : {&old_path, &new_path}) {
         const FileAccess access{.act = FileAccess::Act::move_with_folder, .path = *path, .type = type};
-        if (const auto refusal = check_access(rules_, access)) deny_write(call, *path, *refusal);
+        if (const auto refusal = check_access(*rules_, access)) deny_write(call, *path, *refusal);
       }
     }
+    if (type == FileType::symlink && from != to) require_symlink(call, new_path, symlink_text(name, listing));
     require_no_socket_spoofing(call, new_path, type);
     if (type == FileType::missing) throw CallError{EACCES};
     if (type != FileType::folder) continue;

@@ -1,12 +1,31 @@
 #pragma once
 
 #include <chrono>
+#include <memory>
+#include <mutex>
 #include <vector>
 
 #include "sandbox/linux/broker/guard.hpp"
 #include "sandbox/linux/kernel/syscall_rules.hpp"
 
 namespace cordon {
+
+/// What the handlers remember from one call to another, on whichever thread.
+struct BrokerMemory {
+  struct OwnSocket {
+    /// Holding it open keeps its inode number from reuse.
+    Fd file;
+    struct stat status {};
+  };
+
+  std::mutex sockets_mutex;
+  /// The sockets that the server has bound in host folders.
+  std::vector<std::shared_ptr<const OwnSocket>> own_sockets;
+
+  std::mutex forks_mutex;
+  /// Threads whose fork was just allowed. Their children may not be in /proc yet.
+  std::vector<std::pair<pid_t, std::chrono::steady_clock::time_point>> forking_threads;
+};
 
 /// What every handler works with.
 struct Context {
@@ -15,11 +34,7 @@ struct Context {
   FilterOptions options;
   int landlock_abi;
   int proc;
-  /// The sockets that the server has bound in host folders. Holding them open keeps their inode numbers from
-  /// reuse.
-  std::vector<Fd> own_sockets = {};
-  /// Threads whose fork was just allowed. Their children may not be in /proc yet.
-  std::vector<std::pair<pid_t, std::chrono::steady_clock::time_point>> forking_threads = {};
+  std::shared_ptr<BrokerMemory> memory = std::make_shared<BrokerMemory>();
 
   /// Locates the path that argument `index` points to.
   Location locate(const Call& call, int folder, size_t index, Follow follow) const {

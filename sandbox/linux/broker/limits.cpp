@@ -16,7 +16,8 @@ constexpr std::chrono::milliseconds kForkTime{20};
 
 Reply start_process(Context& context, const Call& call) {
   const std::uint64_t limit = context.options.limits.processes.value_or(UINT64_MAX);
-  auto& forking = context.forking_threads;
+  const std::lock_guard lock(context.memory->forks_mutex);
+  auto& forking = context.memory->forking_threads;
   std::erase_if(forking, [&](const auto& entry) {
     return entry.first == call.thread() || std::chrono::steady_clock::now() - entry.second > kForkTime;
   });

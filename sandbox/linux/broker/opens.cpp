@@ -88,7 +88,7 @@ Reply reopen(const Call& call, Location& location, int flags) {
 }
 
 Reply open_for_writing(Context& context, const Call& call, Location& location, int flags, mode_t mode) {
-  const Guard& guard = context.guard;
+  Guard& guard = context.guard;
   guard.require_folder(call, location);
   if (!location.target && has(flags, O_CREAT)) return create(context, call, location, flags, mode);
   if (has(flags, O_CREAT) && location.has_trailing_slash) return Reply::error(EISDIR);

@@ -1,59 +1,77 @@
 #pragma once
 
-#include <fcntl.h>
-#include <sys/file.h>
+// Keeps two brokers, or two threads of one, from racing each other's checks. One could add a protected name
+// to a folder between the other's check of its contents and its rename (TOCTOU). So a rename, or the creation
+// of a name that a rule mentions, locks its paths exclusively and the folders above them shared. A call waits
+// only for those that work on the same entry, or that move a folder above it.
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <map>
+#include <mutex>
+#include <string>
+#include <string_view>
 
 #include "sandbox/linux/broker/call.hpp"
 
 namespace cordon {
 
-/// A lock that all of a user's brokers share. One broker handles one call at a time, so its own command
-/// cannot race its checks. But another sandbox with the same grant could add a protected name to a folder
-/// between the check of its contents and its rename (TOCTOU). So renames, and changes to names that a rule
-/// mentions, lock.
-class RenameLock {
+/// The locks of one sandbox. Other sandboxes see each as a lock on one byte of a file that all share.
+class PathLocks {
  public:
-  /// The file is unreadable, because a server that could open it could hold the lock for ever.
-  static Fd open_file(const std::string& path) {
-    return Fd(open(path.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, S_IWUSR));
-  }
+  /// By the path's byte: whether the lock is exclusive.
+  using Set = std::map<std::uint64_t, bool>;
 
-  /// Without a file, nothing is ever locked.
-  explicit RenameLock(Fd file) : file_(std::move(file)) {}
+  /// No path has a byte below this.
+  static constexpr std::uint64_t kReservedBytes = 64;
 
-  /// Runs `handle` without the lock. If it calls `require`, it is run again from the start with the lock
-  /// held, since what it has seen so far may be stale.
-  template <typename Handle>
-  Reply run(const Handle& handle) {
-    try {
-      return handle();
-    } catch (const NeedsLock&) {
-      or_fail(TEMP_FAILURE_RETRY(flock(file_.get(), LOCK_EX)));
-    }
-    const Held held(*this);
-    return handle();
-  }
+  /// The file's mode lets nobody read it, because a server that could open it could hold a lock for ever.
+  /// Init opens it for reading too while it has capabilities.
+  static Fd open_file(const std::string& path);
 
-  /// Must be called before the handler has changed or reported anything.
-  void require() const {
-    if (file_ && !is_held_) throw NeedsLock{};
-  }
+  /// Without a file, only this sandbox's threads see the locks.
+  explicit PathLocks(Fd file);
+
+  /// Adds what a change of the real path `path` needs.
+  void add_path(Set& locks, std::string_view path) const;
+  /// All or none. Throws a CallError if the file cannot be locked.
+  bool try_acquire(const Set& locks);
+  void release(const Set& locks);
 
  private:
-  struct NeedsLock {};
-  struct Held {
-    explicit Held(RenameLock& lock) : lock(lock) { lock.is_held_ = true; }
-    Held(const Held&) = delete;
-    Held& operator=(const Held&) = delete;
-    ~Held() {
-      lock.is_held_ = false;
-      flock(lock.file_.get(), LOCK_UN);
-    }
-    RenameLock& lock;
-  };
+  bool set_file_lock(int type, std::uint64_t byte, std::uint64_t count) const;
+  void release_range(Set::const_iterator first, Set::const_iterator last);
 
   Fd file_;
-  bool is_held_ = false;
+  bool can_share_ = false;
+  std::uint64_t hash_key_ = 0;
+  std::mutex mutex_;
+  /// How many threads share each lock, or -1 for an exclusive one.
+  std::map<std::uint64_t, int> holders_;
+};
+
+/// What one thread holds for the call that it is handling.
+class RenameLock {
+ public:
+  explicit RenameLock(PathLocks& locks) : locks_(&locks) {}
+
+  /// Runs `handle` without a lock. If it calls `require`, it is run again from the start with the locks held,
+  /// since what it has seen so far may be stale.
+  Reply run(const Call& call, const std::function<Reply()>& handle);
+
+  /// Must be called before the handler has changed or reported anything.
+  void require(std::initializer_list<std::string_view> paths);
+
+ private:
+  struct NeedsLocks {};
+
+  void release();
+
+  PathLocks* locks_;
+  PathLocks::Set held_;
+  /// What the current run of the handler has required.
+  PathLocks::Set needed_;
 };
 
 }  // namespace cordon

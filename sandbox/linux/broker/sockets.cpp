@@ -56,22 +56,30 @@ int bind_from(const Fd& folder, mode_t mask, const Fd& socket, const SocketAddre
   return error;
 }
 
-void remember_socket(Context& context, const Location& location) {
-  std::erase_if(context.own_sockets, [](const Fd& fd) {
-    struct stat status {};
-    return fstat(fd.get(), &status) != 0 || status.st_nlink == 0;
+/// Makes no file call with the mutex held, since one on a dead mount would keep the other threads waiting.
+void remember_socket(BrokerMemory& memory, const Location& location) {
+  auto made = std::make_shared<BrokerMemory::OwnSocket>();
+  made->file = Fd(openat(location.folder.get(), location.name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+  if (fstat(made->file.get(), &made->status) != 0) return;
+  std::unique_lock lock(memory.sockets_mutex);
+  auto removed = memory.own_sockets;
+  lock.unlock();
+  std::erase_if(removed, [&](const auto& socket) {
+    struct stat now {};
+    return socket->status.st_dev != made->status.st_dev ||
+           (fstat(socket->file.get(), &now) == 0 && now.st_nlink > 0);
   });
-  Fd made(openat(location.folder.get(), location.name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
-  if (made) context.own_sockets.push_back(std::move(made));
+  lock.lock();
+  for (const auto& socket : removed) std::erase(memory.own_sockets, socket);
+  memory.own_sockets.push_back(std::move(made));
 }
 
 bool is_own_socket(const Context& context, const Location& location) {
-  return context.guard.is_private(location) ||
-         std::any_of(context.own_sockets.begin(), context.own_sockets.end(), [&](const Fd& fd) {
-           struct stat status {};
-           return fstat(fd.get(), &status) == 0 && status.st_dev == location.status.st_dev &&
-                  status.st_ino == location.status.st_ino;
-         });
+  if (context.guard.is_private(location)) return true;
+  const std::lock_guard lock(context.memory->sockets_mutex);
+  return std::ranges::any_of(context.memory->own_sockets, [&](const auto& socket) {
+    return socket->status.st_dev == location.status.st_dev && socket->status.st_ino == location.status.st_ino;
+  });
 }
 
 Reply bind_socket(Context& context, const Call& call) {
@@ -93,7 +101,7 @@ Reply bind_socket(Context& context, const Call& call) {
                         ? bind_from(working, call.umask(), socket, address)
                         : bind_from(at.folder, call.umask(), socket, SocketAddress::of_path(at.entry()));
   if (error != 0) return Reply::error(error);
-  if (!context.guard.is_private(at)) remember_socket(context, at);
+  if (!context.guard.is_private(at)) remember_socket(*context.memory, at);
   return Reply::result(0);
 }
 

@@ -11,11 +11,13 @@ CORDON_LAST_VALUE(PathPattern::Case, ignored)
 CORDON_LAST_VALUE(RuleSource::Kind, installation)
 CORDON_LAST_VALUE(MountStep::Kind, symlink)
 CORDON_MEMBERS(RuleSource, kind, entry)
+CORDON_LAST_VALUE(GitPath::Role, argument)
+CORDON_MEMBERS(GitPath, role, path, key)
 CORDON_MEMBERS(FileRule, pattern, source, unless_folder)
 CORDON_MEMBERS(FileRules, deny_read, allow_read, implied_read, allow_write, deny_write, protect,
                allow_protected, allow_socket, pinned_symlinks, passable_symlinks, private_folders,
-               kept_folders)
-CORDON_MEMBERS(MountStep, kind, path, is_folder, text, parent_tmpfs, parent_is_read_only)
+               kept_folders, unprotected_folders, home, user_git_paths)
+CORDON_MEMBERS(MountStep, kind, path, is_folder, text, parent_tmpfs, parent_is_read_only, unless_present)
 CORDON_MEMBERS(Limits, memory_mib, processes, open_files)
 CORDON_MEMBERS(FilterOptions, brokered, observe_reads, allow_all_unix_sockets, allow_nested_user_namespaces,
                shares_process_group, limits)
@@ -40,6 +42,16 @@ void decode(Decoder& decoder, PathPattern& pattern) {
   decoder.get(glob);
   decoder.get(letter_case);
   pattern = PathPattern(base, glob, letter_case);
+}
+
+void encode(Encoder& encoder, const RuleList& rules) {
+  encoder.put(rules.all());
+}
+
+void decode(Decoder& decoder, RuleList& rules) {
+  std::vector<FileRule> all;
+  decoder.get(all);
+  for (FileRule& rule : all) rules.push_back(std::move(rule));
 }
 
 void send_launch(int channel, const Launch& launch) {

@@ -144,16 +144,27 @@ struct RenameOnHost {
   std::string from;
   std::string to;
   Mode mode = Mode::replace;
+  /// As the broker has checked them.
+  bool from_is_folder = false;
+  bool to_is_folder = false;
   Fd reply_channel = {};
 
   using Answer = Result;
   bool is_valid() const { return is_normal_path(from) && is_normal_path(to); }
 };
 CORDON_LAST_VALUE(RenameOnHost::Mode, exchange)
-CORDON_MEMBERS(RenameOnHost, from, to, mode, reply_channel)
+CORDON_MEMBERS(RenameOnHost, from, to, mode, from_is_folder, to_is_folder, reply_channel)
+
+/// The host has mounted or unmounted something. Answered once the sandbox's mounts agree.
+struct FollowHostMounts {
+  Fd reply_channel = {};
+
+  using Answer = Result;
+};
+CORDON_MEMBERS(FollowHostMounts, reply_channel)
 
 using FromInit = std::variant<Ready, Started, Failed, Exited, Violation, HiddenPathOpened, MountReopenedPath,
-                              ConnectTcp, ConnectHostSocket, RenameOnHost>;
+                              ConnectTcp, ConnectHostSocket, RenameOnHost, FollowHostMounts>;
 
 /// How far init has come, as the gateway has heard.
 enum class Phase { setting_up, starting, running, ended };

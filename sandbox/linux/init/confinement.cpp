@@ -50,14 +50,15 @@ std::vector<SyscallMatch> init_syscalls() {
       {CORDON_CALL(ioctl), {equals(1, abi::kSeccompNotifySetFlags)}},
 
       // Descriptors.
-      {CORDON_CALL(read)}, {CORDON_CALL(close)}, {CORDON_CALL(dup3)}, {CORDON_CALL(flock)}, {CORDON_CALL(ppoll)},
+      {CORDON_CALL(read)}, {CORDON_CALL(close)}, {CORDON_CALL(dup3)}, {CORDON_CALL(pread64)}, {CORDON_CALL(ppoll)},
       {CORDON_CALL(fcntl), {equals(1, F_GETFL)}}, {CORDON_CALL(fcntl), {equals(1, F_SETFL)}},
-      {CORDON_CALL(fcntl), {equals(1, F_DUPFD_CLOEXEC)}},
+      {CORDON_CALL(fcntl), {equals(1, F_DUPFD_CLOEXEC)}}, {CORDON_CALL(fcntl), {equals(1, F_OFD_SETLK)}},
+      {CORDON_CALL(write)},
 
       // Looking at files.
       {CORDON_CALL(openat)}, {CORDON_CALL(openat2)}, {CORDON_CALL(fstat)}, {CORDON_CALL(newfstatat)},
       {CORDON_CALL(statfs)}, {CORDON_CALL(readlinkat)}, {CORDON_CALL(getdents64)}, {CORDON_CALL(faccessat)},
-      {CORDON_CALL(faccessat2)}, {CORDON_CALL(fchdir)},
+      {CORDON_CALL(faccessat2)}, {CORDON_CALL(fchdir)}, {CORDON_CALL(statx)},
 
       // Changing them for the command.
       {CORDON_CALL(umask)}, {CORDON_CALL(mkdirat)}, {CORDON_CALL(mknodat)}, {CORDON_CALL(symlinkat)},
@@ -73,7 +74,7 @@ std::vector<SyscallMatch> init_syscalls() {
       {CORDON_CALL(sendmsg)}, {CORDON_CALL(recvmsg)}, {CORDON_CALL(shutdown)},
 
       // A build with sanitizers needs these too. They are always allowed, so that one list is tested.
-      {CORDON_CALL(write)}, {CORDON_CALL(pipe2)}, {CORDON_CALL(sigaltstack)}, {CORDON_CALL(sched_yield)},
+      {CORDON_CALL(pipe2)}, {CORDON_CALL(sigaltstack)}, {CORDON_CALL(sched_yield)},
       {CORDON_CALL(nanosleep)}, {CORDON_CALL(prlimit64), {equals(2, 0, UINT64_MAX)}},
 #ifdef SYS_poll
       {CORDON_CALL(poll)},

@@ -12,9 +12,9 @@
 #include <sys/wait.h>
 
 #include <csignal>
-#include <thread>
 
 #include "base/error.hpp"
+#include "base/remote_mounts.hpp"
 #include "sandbox/linux/broker/broker.hpp"
 #include "sandbox/linux/init/command.hpp"
 #include "sandbox/linux/init/confinement.hpp"
@@ -52,7 +52,7 @@ void set_up_network(control::Ready& ready) {
 
 class Init {
  public:
-  /// Returns when the command has ended or the gateway is gone. The kernel then ends every other process.
+  /// Returns when the command has ended or the gateway is gone.
   void run() {
     build_sandbox();
     start_command();
@@ -63,6 +63,7 @@ class Init {
  private:
   void build_sandbox() {
     control::Ready ready;
+    host_mounts_ = Fd(check(open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC), "watch the host's mounts"));
     // These need no plan, so they overlap with the gateway's survey.
     unshare_namespaces(CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS);
     set_up_network(ready);
@@ -77,8 +78,8 @@ class Init {
         require_open(Fd(open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC)), "mount namespace");
     command_umask_ = umask(0);
     if (const std::string& path = launch_.rename_lock_file; !path.empty())
-      lock_file_ = Fd(check(RenameLock::open_file(path).release(), "open", path));
-    proc_ = enter_new_root(launch_.mounts);
+      lock_file_ = Fd(check(PathLocks::open_file(path).release(), "open", path));
+    proc_ = enter_new_root(launch_.mounts, propagation_for(launch_.options.brokered));
 
     check(prctl(PR_SET_DUMPABLE, 0), "shield init from the command");
     drop_capabilities(std::uint64_t{1} << CAP_SYS_PTRACE);  // To read callers that are not dumpable.
@@ -97,6 +98,7 @@ class Init {
     // After the fork, because the command would inherit these. Before the broker reads anything of the
     // command's.
     const Fd placeholder(check(eventfd(0, EFD_CLOEXEC), "open a placeholder"));
+    wake_up_ = Fd(check(eventfd(0, EFD_CLOEXEC), "make an eventfd"));
     watch_children();
     raise_file_limit();
     load_filter(filters.for_init, false);
@@ -133,20 +135,26 @@ class Init {
     setrlimit(RLIMIT_NOFILE, &files);
   }
 
-  /// On a thread of its own, so that init can still end the sandbox when the broker is stuck in a file
-  /// system.
+  /// On threads of its own, so that init can still end the sandbox when the broker is stuck in a file system.
   void start_broker(Fd listener) {
-    broker_.emplace(launch_, std::move(listener), proc_.get(), std::move(lock_file_));
-    std::thread([this] { broker_->run(); }).detach();
+    broker_.emplace(launch_, Broker::Handles{.listener = std::move(listener),
+                                             .proc = proc_.get(),
+                                             .lock_file = std::move(lock_file_),
+                                             .host_mounts = std::move(host_mounts_),
+                                             .wake_up = wake_up_.get()});
   }
 
   void supervise() {
     Watchdog watchdog(launch_, proc_.get());
     while (!reap_children()) {
-      std::array<pollfd, 2> events{{{kInitChannel, POLLIN, 0}, {child_signals_.get(), POLLIN, 0}}};
-      const auto timeout =
-          static_cast<int>(watchdog.inspect().value_or(std::chrono::milliseconds(-1)).count());
+      std::array<pollfd, 3> events{
+          {{kInitChannel, POLLIN, 0}, {child_signals_.get(), POLLIN, 0}, {wake_up_.get(), POLLIN, 0}}};
+      int timeout = -1;
+      for (const auto delay : {watchdog.inspect(), broker_ ? broker_->inspect() : std::nullopt}) {
+        if (delay && (timeout < 0 || delay->count() < timeout)) timeout = static_cast<int>(delay->count());
+      }
       check(TEMP_FAILURE_RETRY(poll(events.data(), events.size(), timeout)), "wait");
+      if (eventfd_t count = 0; events[2].revents != 0) eventfd_read(wake_up_.get(), &count);
       if (signalfd_siginfo info{}; events[1].revents != 0)
         check(read(child_signals_.get(), &info, sizeof info), "read a signal");
       if (events[0].revents == 0) continue;
@@ -184,8 +192,10 @@ class Init {
   control::Launch launch_;
   mode_t command_umask_ = 0;
   Fd lock_file_;
+  Fd host_mounts_;
   Fd proc_;
   Fd child_signals_;
+  Fd wake_up_;
   pid_t command_ = -1;
   std::optional<Broker> broker_;
 };
@@ -196,12 +206,16 @@ void run_init() {
   prctl(PR_SET_NAME, "cordon-init");
   fcntl(kInitChannel, F_SETFD, FD_CLOEXEC);
   signal(SIGCHLD, SIG_DFL);  // Other signals that the caller ignores stay ignored, for the command too.
-  Init init;                 // Never destroyed, since the broker's thread uses it to the end.
+  never_probe_mounts();      // It cannot fork, and a call that waits holds up no other.
+  Init init;                 // Never destroyed, since the broker's threads use it to the end.
   try {
     init.run();
   } catch (const std::exception&) {
     control::send<control::FromInit>(kInitChannel, control::Failed::from_current_exception());
   }
+  // The kernel does this too, but only once every thread of init has ended, and one may be stuck in a dead
+  // mount.
+  if (getpid() == 1) kill(-1, SIGKILL);
   shutdown(kInitChannel, SHUT_WR);  // A fork of the embedding program may hold a copy of this end.
   _exit(0);
 }

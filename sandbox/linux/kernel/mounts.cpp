@@ -7,6 +7,8 @@
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
 
+#include <tuple>
+
 #include "base/error.hpp"
 #include "sandbox/linux/kernel/namespaces.hpp"
 
@@ -84,12 +86,45 @@ void place(const Fd& mount, const Fd& point, const std::string& path) {
         "mount", path);
 }
 
+std::uint64_t bind_attributes(Kind kind) {
+  return kInert | (kind == Kind::writable ? 0 : MOUNT_ATTR_RDONLY);
+}
+
+/// Asks no file server. All zero for an empty `file`.
+struct statx cached_status(const Fd& file) {
+  struct statx status {};
+  if (file) statx(file.get(), "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &status);
+  return status;
+}
+
+bool is_mount_root(const Fd& file) {
+  return (cached_status(file).stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+}
+
+bool show_same_file(const Fd& a, const Fd& b) {
+  const auto identity = [](const struct statx& status) {
+    return std::tuple(status.stx_dev_major, status.stx_dev_minor, status.stx_ino);
+  };
+  return identity(cached_status(a)) == identity(cached_status(b));
+}
+
+void unmount_unless_same(int root, const std::string& path, const Fd& hosts_file) {
+  for (;;) {
+    const Fd folder = open_exactly(root, parent_of(path));
+    const std::string name(name_of(path));
+    const Fd shown(openat(folder.get(), name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+    if (!is_mount_root(shown) || show_same_file(shown, hosts_file)) return;
+    check(fchdir(folder.get()) == 0 ? umount2(name.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) : -1, "unmount",
+          path);
+  }
+}
+
 /// Makes detached mounts, in a mount namespace that shows the host's tree.
 class MountBuilder {
  public:
-  MountBuilder() {
-    // Otherwise what the host mounts later would arrive writable.
-    if (mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0)
+  explicit MountBuilder(Propagation propagation) {
+    if (mount(nullptr, "/", nullptr, MS_REC | (propagation == Propagation::none ? MS_PRIVATE : MS_SLAVE),
+              nullptr) != 0)
       throw NamespacesRefused("change mounts in the new namespace");
     if (mount_setattr(-1, "", 0, nullptr, 0) != 0 && (errno == ENOSYS || errno == EPERM)) {
       throw Error(
@@ -98,13 +133,14 @@ class MountBuilder {
     }
   }
 
-  /// Empty for a symlink, and for a host path that is gone or inaccessible.
+  /// Empty for a symlink, and for a host path that is gone or inaccessible. For an unmount, the host's file.
   Fd make(const MountStep& step) {
     switch (step.kind) {
       case Kind::read_only:
-        return bind(step.path, kInert | MOUNT_ATTR_RDONLY);
       case Kind::writable:
-        return bind(step.path, kInert);
+        return bind(step.path, bind_attributes(step.kind));
+      case Kind::unmount:
+        return open_exactly(AT_FDCWD, step.path);
       // A read-only mount still lets a device be written, but not its mode be changed.
       case Kind::device:
         return bind(step.text, MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY);
@@ -181,6 +217,7 @@ void make_mount_point(int root, const MountStep& step) {
 }
 
 void attach(int root, const MountStep& step, const Fd& mount) {
+  if (step.kind == Kind::unmount) return unmount_unless_same(root, step.path, mount);
   if (!mount && step.kind != Kind::symlink) return;
   if (!step.parent_tmpfs.empty()) make_mount_point(root, step);
   if (step.kind == Kind::symlink) return;
@@ -188,7 +225,8 @@ void attach(int root, const MountStep& step, const Fd& mount) {
   // A path that is inaccessible here, with every capability, is inaccessible to the command too.
   if (!point && step.parent_tmpfs.empty() && (errno == ENOENT || errno == EACCES)) return;
   check(point.get(), "open the mount point", step.path);
-  place(mount, point, step.path);
+  if (!step.unless_present || !show_same_file(point, mount)) return place(mount, point, step.path);
+  if (is_mount_root(point)) set_attributes(point, bind_attributes(step.kind), 0, 0, step.path);
 }
 
 }  // namespace
@@ -197,8 +235,8 @@ bool can_mount_proc() {
   return static_cast<bool>(try_new_proc());
 }
 
-Fd enter_new_root(const std::vector<MountStep>& steps) {
-  MountBuilder builder;
+Fd enter_new_root(const std::vector<MountStep>& steps, Propagation propagation) {
+  MountBuilder builder(propagation);
   const Fd root = builder.make(steps.front());
   builder.mount_staging_area();
   check(move_mount(root.get(), "", AT_FDCWD, "/", MOVE_MOUNT_F_EMPTY_PATH), "mount the new root");
@@ -216,11 +254,12 @@ Fd enter_new_root(const std::vector<MountStep>& steps) {
   return proc;
 }
 
-void mount_into(int user_namespace, int mount_namespace, const std::vector<MountStep>& steps,
+void mount_into(int user_namespace, int mount_namespace, Propagation propagation,
+                const std::vector<MountStep>& steps,
                 const std::function<void(const MountStep&, const Error&)>& on_failure) {
   check(setns(user_namespace, CLONE_NEWUSER), "join the sandbox's user namespace");
   check(unshare(CLONE_NEWNS), "copy the host's mounts");
-  MountBuilder builder;
+  MountBuilder builder(propagation);
   builder.mount_staging_area();
   std::vector<Fd> mounts(steps.size());
   const auto for_each_step = [&](const auto& act) {

@@ -14,7 +14,7 @@ class NamespacesBackend : public Backend {
   std::unique_ptr<RunningSandbox> start(Loop& loop, const Policy& policy, const Command& command,
                                         SandboxEvents events) const override;
   std::unique_ptr<Preview> preview(const Policy& policy, const Command& command) const override;
-  std::vector<Requirement> diagnose(const std::string& home, const std::string& search_path) const override;
+  std::vector<Requirement> diagnose(const std::string& home) const override;
 };
 
 /// The first step of both a launch and a preview.

@@ -41,9 +41,10 @@ Trial try_sandbox(const Backend& backend, const std::string& home) {
   return trial;
 }
 
-std::string ripgrep_error(const std::string& search_path) {
+std::string ripgrep_error() {
+  if (!Ripgrep::is_installed()) return "Install it as /usr/bin/rg: sudo apt install ripgrep (or dnf, pacman)";
   try {
-    Ripgrep({.roots = {{"/etc", 1}}, .file_names = {"passwd"}}, search_path, {}).finish();
+    Ripgrep({.roots = {{"/etc", 1}}, .file_names = {"passwd"}}).finish();
   } catch (const Error& error) {
     return error.what();
   }
@@ -52,11 +53,10 @@ std::string ripgrep_error(const std::string& search_path) {
 
 }  // namespace
 
-std::vector<Requirement> NamespacesBackend::diagnose(const std::string& home,
-                                                     const std::string& search_path) const {
+std::vector<Requirement> NamespacesBackend::diagnose(const std::string& home) const {
   const KernelFeatures features = probe_kernel(true);
   const Trial trial = try_sandbox(*this, home);
-  const std::string ripgrep = ripgrep_error(search_path);
+  const std::string ripgrep = ripgrep_error();
 
   std::vector<Requirement> requirements{{.name = "namespaces, mounts and seccomp",
                                          .is_met = trial.error.empty(),
@@ -87,7 +87,7 @@ std::vector<Requirement> NamespacesBackend::diagnose(const std::string& home,
                           .fix = "Use Linux 6.2 or later, which has Landlock ABI 3"});
   requirements.push_back({.name = "ripgrep",
                           .is_met = ripgrep.empty(),
-                          .lost = "no server with a write grant or a read glob starts",
+                          .lost = "a read glob over a large tree makes the launch slower",
                           .fix = ripgrep});
   requirements.push_back({.name = "inotify",
                           .is_met = static_cast<bool>(Fd(inotify_init1(IN_CLOEXEC))),

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <thread>
 
@@ -13,41 +14,33 @@
 namespace cordon {
 namespace {
 
-/// Empty unless entries of both types may be written at `path`.
-Fd open_writable_parent(const Survey& survey, const std::string& path, const std::array<FileType, 2>& types) {
+/// Whether entries of both types may be written at `path`.
+bool may_rename_at(const Survey& survey, const std::string& path, const std::array<FileType, 2>& types) {
   // No rule applies in a kept folder, so what comes out of one could hold any protected name.
   if (!is_within_any(parent_of(path), survey.writable_roots) ||
       is_within_any(path, survey.rules.kept_folders))
-    return {};
-  for (const FileType type : types) {
+    return false;
+  return std::ranges::none_of(types, [&](FileType type) {
     const FileAccess access{.act = FileAccess::Act::write, .path = path, .type = type};
-    if (type != FileType::missing && check_access(survey.rules, access)) return {};
-  }
-  return open_resolving(AT_FDCWD, parent_of(path), O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
+    return type != FileType::missing && check_access(survey.rules, access, type_unless_silent);
+  });
 }
 
-/// Returns an errno, or 0.
-int connect_without_symlinks(const Fd& socket, const std::string& path) {
-  const Fd peer = open_resolving(AT_FDCWD, path, O_PATH, RESOLVE_NO_SYMLINKS);
-  if (!peer) return errno;
-  const SocketAddress address = SocketAddress::of_path("/proc/thread-self/fd/" + std::to_string(peer.get()));
-  return ::connect(socket.get(), address.get(), address.length) == 0 ? 0 : errno;
-}
+// These return an errno, or 0.
 
-}  // namespace
-
-int rename_on_host(const Survey& survey, const control::RenameOnHost& request) {
+int rename_without_symlinks(control::RenameOnHost& request) {
   using Mode = control::RenameOnHost::Mode;
-  const FileType moved = type_at(request.from);
-  const FileType replaced = type_at(request.to);
-  if (moved == FileType::missing) return ENOENT;
-  const bool exchanges = request.mode == Mode::exchange;
-  const Fd old_folder = open_writable_parent(survey, request.from, {moved, exchanges ? replaced : moved});
-  const Fd new_folder = open_writable_parent(survey, request.to, {moved, replaced});
+  const auto open_parent = [](const std::string& path) {
+    return open_resolving(AT_FDCWD, parent_of(path), O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
+  };
+  const Fd old_folder = open_parent(request.from);
+  const Fd new_folder = open_parent(request.to);
   if (!old_folder || !new_folder) return EXDEV;
-
-  const std::string old_name(name_of(request.from));
-  const std::string new_name(name_of(request.to));
+  const bool exchanges = request.mode == Mode::exchange;
+  // With a slash at the end, the kernel renames nothing but a folder.
+  const std::string old_name = std::string(name_of(request.from)) + (request.from_is_folder ? "/" : "");
+  const std::string new_name =
+      std::string(name_of(request.to)) + (exchanges && request.to_is_folder ? "/" : "");
   const unsigned flags = exchanges                          ? RENAME_EXCHANGE
                          : request.mode == Mode::no_replace ? RENAME_NOREPLACE
                                                             : 0;
@@ -56,23 +49,45 @@ int rename_on_host(const Survey& survey, const control::RenameOnHost& request) {
              : errno;
 }
 
-void HostSocketConnector::connect(control::ConnectHostSocket request) {
-  constexpr long kMaxThreads = 256;
-  const FileAccess access{.act = FileAccess::Act::connect, .path = request.path};
-  if (check_access(rules_, access)) return control::reply_to(request, {EPERM});
-  if (threads_.use_count() > kMaxThreads) return control::reply_to(request, {EAGAIN});
+int connect_without_symlinks(control::ConnectHostSocket& request) {
+  // Closed before the reply: the peer must see the end as soon as the command closes its own copy.
+  const Fd socket = std::move(request.socket);
+  const Fd peer = open_resolving(AT_FDCWD, request.path, O_PATH, RESOLVE_NO_SYMLINKS);
+  if (!peer) return errno;
+  const SocketAddress address = SocketAddress::of_path("/proc/thread-self/fd/" + std::to_string(peer.get()));
+  return ::connect(socket.get(), address.get(), address.length) == 0 ? 0 : errno;
+}
 
-  const auto shared = std::make_shared<control::ConnectHostSocket>(std::move(request));
+}  // namespace
+
+template <typename Request>
+void HostRequests::reply_from_thread(Request request, int (*act)(Request&)) {
+  constexpr long kMaxThreads = 256;
+  if (threads_.use_count() > kMaxThreads) return control::reply_to(request, {EAGAIN});
+  const auto shared = std::make_shared<Request>(std::move(request));
   try {
     const BlockedSignals blocked;
-    std::thread([shared, counted = threads_] {
-      const int error = connect_without_symlinks(shared->socket, shared->path);
-      shared->socket.reset();  // The peer must see the end as soon as the command closes its own copy.
-      control::reply_to(*shared, {error});
-    }).detach();
+    std::thread([shared, act, counted = threads_] { control::reply_to(*shared, {act(*shared)}); }).detach();
   } catch (const std::system_error&) {
     control::reply_to(*shared, {EAGAIN});
   }
+}
+
+void HostRequests::rename(control::RenameOnHost request) {
+  const FileType moved = type_unless_silent(request.from);
+  const FileType replaced = type_unless_silent(request.to);
+  if (moved == FileType::missing) return control::reply_to(request, {ENOENT});
+  const bool exchanges = request.mode == control::RenameOnHost::Mode::exchange;
+  if (!may_rename_at(survey_, request.from, {moved, exchanges ? replaced : moved}) ||
+      !may_rename_at(survey_, request.to, {moved, replaced}))
+    return control::reply_to(request, {EXDEV});
+  reply_from_thread(std::move(request), rename_without_symlinks);
+}
+
+void HostRequests::connect(control::ConnectHostSocket request) {
+  const FileAccess access{.act = FileAccess::Act::connect, .path = request.path};
+  if (check_access(survey_.rules, access)) return control::reply_to(request, {EPERM});
+  reply_from_thread(std::move(request), connect_without_symlinks);
 }
 
 }  // namespace cordon

@@ -10,17 +10,21 @@
 
 namespace cordon {
 
-/// Returns an errno, or 0. EXDEV stands for any rename that the gateway will not do.
-int rename_on_host(const Survey& survey, const control::RenameOnHost& request);
-
-class HostSocketConnector {
+/// Answers from short-lived threads, because these calls can wait: the command shares its socket and can make
+/// it blocking, and a file system can be slow.
+class HostRequests {
  public:
-  explicit HostSocketConnector(const FileRules& rules) : rules_(rules) {}
-  /// Answers from a short-lived thread, because the command shares the socket and can make it blocking.
+  explicit HostRequests(const Survey& survey) : survey_(survey) {}
+
+  /// EXDEV stands for any rename that the gateway will not do.
+  void rename(control::RenameOnHost request);
   void connect(control::ConnectHostSocket request);
 
  private:
-  const FileRules& rules_;
+  template <typename Request>
+  void reply_from_thread(Request request, int (*act)(Request&));
+
+  const Survey& survey_;
   /// Each running thread holds a copy.
   std::shared_ptr<char> threads_ = std::make_shared<char>();
 };

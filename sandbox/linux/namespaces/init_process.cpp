@@ -1,5 +1,6 @@
 #include "sandbox/linux/namespaces/init_process.hpp"
 
+#include <poll.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
@@ -10,6 +11,7 @@
 
 #include "base/error.hpp"
 #include "base/raw_clone.hpp"
+#include "base/remote_mounts.hpp"
 #include "base/signals.hpp"
 #include "sandbox/linux/control/channel.hpp"
 #include "sandbox/linux/control/launch.hpp"
@@ -131,14 +133,28 @@ void InitProcess::fail_to_start() {
 }
 
 void InitProcess::kill() {
+  constexpr int kGraceMs = 200;
   if (pid_ < 0) return;
+  // Init first gets the chance to end the other processes itself. If a thread of its is stuck in a dead
+  // mount, the kernel would leave them running.
+  shutdown(channel_.get(), SHUT_WR);
+  pollfd closed{channel_.get(), POLLRDHUP, 0};
+  TEMP_FAILURE_RETRY(poll(&closed, 1, kGraceMs));
   pidfd_ ? syscall(SYS_pidfd_send_signal, pidfd_.get(), SIGKILL, nullptr, 0) : ::kill(pid_, SIGKILL);
   shutdown(channel_.get(), SHUT_RDWR);
 }
 
 void InitProcess::kill_and_wait() {
+  constexpr int kCheckIntervalMs = 1000;
   if (pid_ < 0) return;
   kill();
+  // A process that waits for a dead mount may not end before that mount answers, and init not before it.
+  for (pollfd ended{pidfd_.get(), POLLIN, 0}; pidfd_ && poll(&ended, 1, kCheckIntervalMs) <= 0;) {
+    if (!silent_mounts_under("/").empty()) {
+      pid_ = -1;
+      return;
+    }
+  }
   siginfo_t ended{};
   TEMP_FAILURE_RETRY(
       waitid(pidfd_ ? P_PIDFD : P_PID, static_cast<id_t>(pidfd_ ? pidfd_.get() : pid_), &ended, WEXITED));

@@ -24,6 +24,7 @@ class InitProcess {
 
   /// The channel closes once what init has already sent is read.
   void kill();
+  /// Gives the wait up if a mount does not answer. The processes are then killed, but not yet gone.
   void kill_and_wait();
 
  private:

@@ -2,64 +2,57 @@
 
 #include <sys/inotify.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
 #include <set>
-
-#include "base/error.hpp"
-#include "base/signals.hpp"
-#include "base/text.hpp"
-#include "sandbox/linux/kernel/mounts.hpp"
-#include "sandbox/plan/ripgrep.hpp"
+#include <utility>
 
 namespace cordon {
-namespace {
-
-/// Watches are a resource that the user's editor needs too.
-constexpr size_t kMaxFolders = 4096;
-
-}  // namespace
 
 MountKeeper::Identities MountKeeper::identify(const Survey& survey) {
   Identities identities;
   for (const auto& [path, site] : survey.sites) {
     if (!site.watched || site.type == FileType::missing) continue;
     struct statx file {};
-    statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, STATX_INO | STATX_BTIME, &file);
+    statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW | AT_STATX_DONT_SYNC, STATX_INO | STATX_BTIME, &file);
     identities[path] = {file.stx_ino, static_cast<std::uint64_t>(file.stx_btime.tv_sec),
                         file.stx_btime.tv_nsec};
   }
   return identities;
 }
 
-MountKeeper::MountKeeper(Loop& loop, const Survey& survey, MountPlanner& planner, size_t depth,
-                         Fd user_namespace, Fd mount_namespace, const Identities& at_launch,
+MountKeeper::MountKeeper(Loop& loop, const Survey& survey, MountPlanner& planner,
+                         const FilesystemPolicy& policy, MountHelper helper, const Identities& at_launch,
                          const SandboxEvents& events)
     : loop_(loop),
       survey_(survey),
       planner_(planner),
-      depth_(depth),
-      user_namespace_(std::move(user_namespace)),
-      mount_namespace_(std::move(mount_namespace)),
+      depth_(static_cast<size_t>(policy.search_depth)),
+      helper_(std::move(helper)),
       events_(events),
       globs_(survey.rules.read_globs()),
-      inotify_(inotify_init1(IN_CLOEXEC | IN_NONBLOCK)) {
+      inotify_(inotify_init1(IN_CLOEXEC | IN_NONBLOCK)),
+      budget_(policy.turn_file),
+      host_mounts_(loop, survey, [this] { follow_host_mounts(); }) {
   if (inotify_)
     watch_.emplace(loop_, inotify_.get(), Watch::For::reading, [this] { read_events(); }).set_active(true);
   watch_folder("/etc");
-  for (const PathPattern& glob : globs_) glob_bases_.insert(glob.base());
+  for (const FileRule& glob : globs_) {
+    size_t& deepest = glob_bases_[glob.pattern.base()];
+    deepest =
+        std::max(deepest, components_of(glob.pattern.base()).size() + glob.pattern.reach().value_or(depth_));
+  }
   std::set<std::string> parents;
   for (const auto& [path, site] : survey.sites) {
     if (site.watched && parents.insert(parent_of(path)).second) watch_ancestors(path);
   }
   Sites found;
-  for (const std::string& base : glob_bases_) watch_for_globs(base, type_at(base), found);
+  for (const auto& [base, deepest] : glob_bases_) watch_for_globs(base, type_unless_silent(base), found);
   for (const auto& [path, site] : survey.sites) {
     // It may have appeared between the survey and the watch.
     if (site.watched && site.type == FileType::missing)
-      found[path] = {type_at(path), site.keep_visible, true};
+      found[path] = {type_unless_silent(path), site.keep_visible, true};
   }
   apply(found);
   for (const auto& [path, identity] : identify(survey)) {
@@ -68,42 +61,48 @@ MountKeeper::MountKeeper(Loop& loop, const Survey& survey, MountPlanner& planner
 }
 
 void MountKeeper::watch_folder(const std::string& folder) {
-  errno = inotify_ ? ENOSPC : EMFILE;
-  const int number = inotify_ && folders_.size() < kMaxFolders
-                         ? inotify_add_watch(inotify_.get(), folder.c_str(),
-                                             IN_CREATE | IN_MOVED_TO | IN_ONLYDIR | IN_DONT_FOLLOW)
-                         : -1;
-  if (number >= 0) {
+  if (is_silent_mount(folder)) return;
+  constexpr std::uint32_t kEvents = IN_CREATE | IN_MOVED_TO | IN_ONLYDIR | IN_DONT_FOLLOW;
+  const int number = inotify_ ? inotify_add_watch(inotify_.get(), folder.c_str(), kEvents) : -1;
+  if (number < 0 && inotify_ && errno != ENOSPC) return;  // The folder is missing or unreadable.
+  if (number >= 0 && (folders_.contains(number) || budget_.allows(folders_.size() + 1))) {
     folders_[number] = folder;
-  } else if ((errno == ENOSPC || errno == EMFILE) && !std::exchange(warned_, true)) {
-    events_.notice("out of inotify watches at " + folder +
-                   ": a hidden file that appears or is replaced is not covered by a mount again");
+    return;
   }
+  if (number >= 0) inotify_rm_watch(inotify_.get(), number);
+  if (std::exchange(warned_, true)) return;
+  events_.weakening("out of inotify watches at " + folder +
+                    ": a hidden file that appears or is replaced is not covered by a mount again");
 }
 
 void MountKeeper::watch_ancestors(const std::string& path) {
   const Components components = components_of(path);
-  for (size_t depth = 0; depth < components.size(); ++depth) watch_folder(path_of(components, depth));
+  for (size_t depth = 0; depth < components.size(); ++depth) {
+    const std::string folder = path_of(components, depth);
+    if (type_at(folder) != FileType::folder || is_silent_mount(folder)) return;
+    watch_folder(folder);
+  }
 }
 
 void MountKeeper::watch_for_globs(const std::string& path, FileType type, Sites& found) {
-  // One walk serves all globs, each down to its own limit.
-  std::vector<std::pair<const PathPattern*, size_t>> limits;
+  // One walk serves all globs.
   size_t deepest = 0;
-  for (const PathPattern& glob : globs_) {
-    if (!is_within(path, glob.base())) continue;
-    limits.emplace_back(&glob, components_of(glob.base()).size() + glob.reach().value_or(depth_));
-    deepest = std::max(deepest, limits.back().second);
+  const Components above = components_of(path);
+  for (size_t depth = 0; depth <= above.size(); ++depth) {
+    const auto base = glob_bases_.find(path_of(above, depth));
+    if (base != glob_bases_.end()) deepest = std::max(deepest, base->second);
   }
-  if (limits.empty()) return;
+  if (deepest == 0) return;
   const auto visit = [&](const std::string& entry, FileType entry_type) {
     const Components components = components_of(entry);
-    for (const auto& [glob, limit] : limits) {
-      if ((components.size() > limit && entry != path) || !glob->can_end_at(name_of(entry))) continue;
-      const auto match = glob->match(components);
-      if (match && match->deepest == components.size()) found[entry].type = entry_type;
+    if (globs_.can_end_at(name_of(entry))) {
+      const auto match = FileRules::deepest(globs_, components);
+      if (match && match->depth == components.size()) found[entry].type = entry_type;
     }
-    if (entry_type == FileType::folder && components.size() < deepest) watch_folder(entry);
+    // Each watch that is taken back queues an event, so a large tree must not be tried folder by folder.
+    if (entry_type == FileType::folder && components.size() < deepest &&
+        (!warned_ || budget_.allows(folders_.size() + 1)))
+      watch_folder(entry);
   };
   visit(path, type);
   if (type == FileType::folder) walk(path, deepest - std::min(deepest, components_of(path).size()), visit);
@@ -120,7 +119,7 @@ void MountKeeper::read_events() {
         if (site.watched && survey_.rules.hidden_by(components_of(path))) on_new_entry(path);
       }
       Sites found;
-      for (const std::string& base : glob_bases_) watch_for_globs(base, type_at(base), found);
+      for (const auto& [base, deepest] : glob_bases_) watch_for_globs(base, type_unless_silent(base), found);
       for (const auto& entry : found) planner_.forget(entry.first);
       apply(found);
     }
@@ -132,31 +131,60 @@ void MountKeeper::read_events() {
 
 void MountKeeper::on_new_entry(const std::string& path) {
   Sites found;
+  find_sites_under(path, found);
+  planner_.forget(path);
+  apply(found);
+}
+
+void MountKeeper::follow_host_mounts() {
+  Sites found;
+  const std::vector<HostMountChange> changes = host_mounts_.take_changes();
+  if (changes.empty()) return;
+  std::vector<std::string> covered;
+  for (const HostMountChange& change : changes) {
+    if (is_within_any(change.point, covered)) continue;
+    planner_.follow(change);
+    if (change.must_be_covered) {
+      covered.push_back(change.point);
+      events_.notice("the host has mounted a hidden or protected path at " + change.point +
+                     ", so that is hidden");
+      continue;
+    }
+    find_sites_under(change.point, found);
+    found[change.point].type = change.type;
+    if (std::ranges::count(known_silent_mounts(), change.point) > 0)
+      events_.weakening(SilentMount(change.point).what() +
+                        std::string(", so it is not searched for files to hide"));
+  }
+  std::erase_if(found, [&](const auto& site) { return is_within_any(site.first, covered); });
+  apply(found);
+}
+
+void MountKeeper::find_sites_under(const std::string& path, Sites& found) {
   for (auto site = survey_.sites.lower_bound(path);
        site != survey_.sites.end() && site->first.starts_with(path); ++site) {
     if (!is_within(site->first, path)) continue;
     if (site->second.watched) watch_ancestors(site->first);
-    found[site->first] = {type_at(site->first), site->second.keep_visible, true};
+    found[site->first] = {type_unless_silent(site->first), site->second.keep_visible, true};
   }
   if (!globs_.empty()) {
-    watch_for_globs(path, type_at(path), found);
-    for (const std::string& base : glob_bases_) {
-      if (base != path && is_within(base, path)) watch_for_globs(base, type_at(base), found);
+    watch_for_globs(path, type_unless_silent(path), found);
+    for (const auto& [base, deepest] : glob_bases_) {
+      if (base != path && is_within(base, path)) watch_for_globs(base, type_unless_silent(base), found);
     }
   }
-  planner_.forget(path);
-  apply(found);
 }
 
 void MountKeeper::reconcile(const std::string& path) {
   Sites found;
   const Components components = components_of(path);
-  for (const PathPattern& glob : globs_) {
-    const auto match = glob.match(components);
+  for (const FileRule* glob : globs_.candidates_for(components)) {
+    const auto match = glob->pattern.match(components);
     if (!match) continue;
     for (const size_t depth : {match->shallowest, match->deepest}) {
       const std::string matched = path_of(components, depth);
-      if (const Trace trace = trace_path(matched); trace.symlinks.empty()) found[matched].type = trace.type;
+      if (const auto trace = trace_unless_silent(matched); trace && trace->symlinks.empty())
+        found[matched].type = trace->type;
     }
   }
   apply(found);
@@ -165,39 +193,19 @@ void MountKeeper::reconcile(const std::string& path) {
 void MountKeeper::apply(const Sites& sites) {
   const std::vector<MountStep> steps = planner_.extend(sites);
   if (steps.empty()) return;
-  // Pairs of a path and a reason, each ending in a NUL.
-  const auto entry = [](const MountStep& step, const std::exception& error) {
-    return step.path + '\0' + error.what() + '\0';
-  };
-  std::string failures;
-  try {
-    // A process cannot leave a user namespace again, so a short-lived child does the work.
-    Pipe report = make_pipe();
-    const BlockedSignals blocked;
-    const pid_t helper = check(fork(), "fork");
-    if (helper == 0) {
-      const auto tell = [&](const MountStep& step, const std::exception& error) {
-        write_all(report.write.get(), entry(step, error));
-      };
-      try {
-        mount_into(user_namespace_.get(), mount_namespace_.get(), steps, tell);
-      } catch (const std::exception& error) {
-        for (const MountStep& step : steps) tell(step, error);
-      }
-      _exit(0);
+  const std::vector<std::string> failures = helper_.apply(steps);
+  for (size_t i = 0; i < steps.size(); ++i) {
+    const std::string& path = steps[i].path;
+    if (failures[i].empty()) continue;
+    if (steps[i].kind == MountStep::Kind::unmount) {
+      events_.weakening(
+          "the host has unmounted " + path + ", which is now out of the server's view. The kernel " +
+          "keeps that file system open until the server ends, with any files that it has open there");
+      continue;
     }
-    report.write.reset();
-    failures = read_all(report.read.get()).value_or("");
-    TEMP_FAILURE_RETRY(waitpid(helper, nullptr, 0));
-  } catch (const Error& error) {
-    for (const MountStep& step : steps) failures += entry(step, error);
-  }
-  const auto fields = split(failures, std::string_view("\0", 1));
-  for (size_t i = 0; i + 1 < fields.size(); i += 2) {
-    const std::string path(fields[i]);
     planner_.forget(path);  // The next event for it tries again.
-    events_.notice("the host changed " + path +
-                   ", and its mount is not renewed: " + std::string(fields[i + 1]));
+    (steps[i].kind == MountStep::Kind::writable ? events_.notice : events_.weakening)(
+        "the host changed " + path + ", and its mount is not renewed: " + failures[i]);
   }
   events_.debug("mounted again: " + steps.front().path);
 }

@@ -4,11 +4,14 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "base/watch.hpp"
 #include "cordon/events.hpp"
+#include "cordon/policy.hpp"
+#include "sandbox/linux/namespaces/host_mounts.hpp"
+#include "sandbox/linux/namespaces/mount_helper.hpp"
+#include "sandbox/linux/namespaces/watch_budget.hpp"
 #include "sandbox/plan/mount_plan.hpp"
 
 namespace cordon {
@@ -24,8 +27,11 @@ class MountKeeper {
   static Identities identify(const Survey& survey);
 
   /// `at_launch` shows which files were replaced between the first mounts and the first watches.
-  MountKeeper(Loop& loop, const Survey& survey, MountPlanner& planner, size_t depth, Fd user_namespace,
-              Fd mount_namespace, const Identities& at_launch, const SandboxEvents& events);
+  MountKeeper(Loop& loop, const Survey& survey, MountPlanner& planner, const FilesystemPolicy& policy,
+              MountHelper helper, const Identities& at_launch, const SandboxEvents& events);
+
+  /// Applies what the host has mounted and unmounted by now. This also happens by itself.
+  void follow_host_mounts();
 
   /// Brings the mounts on the way to `path` up to date with the rules.
   void reconcile(const std::string& path);
@@ -38,21 +44,24 @@ class MountKeeper {
   void watch_for_globs(const std::string& path, FileType type, Sites& found);
   void read_events();
   void on_new_entry(const std::string& path);
+  void find_sites_under(const std::string& path, Sites& found);
   void apply(const Sites& sites);
 
   Loop& loop_;
   const Survey& survey_;
   MountPlanner& planner_;
   size_t depth_;
-  Fd user_namespace_;
-  Fd mount_namespace_;
+  MountHelper helper_;
   const SandboxEvents& events_;
-  std::vector<PathPattern> globs_;
-  std::set<std::string> glob_bases_;
+  RuleList globs_;
+  /// For each base of a glob, how many components long the deepest path is that is watched for it.
+  std::map<std::string, size_t> glob_bases_;
   Fd inotify_;
   std::optional<Watch> watch_;
   std::map<int, std::string> folders_;
+  WatchBudget budget_;
   bool warned_ = false;
+  HostMounts host_mounts_;
 };
 
 }  // namespace cordon

@@ -3,8 +3,10 @@
 #include "base/environment.hpp"
 #include "base/search_path.hpp"
 #include "sandbox/linux/namespaces/backend.hpp"
+#include "sandbox/linux/namespaces/surroundings.hpp"
 #include "sandbox/net/gate.hpp"
 #include "sandbox/plan/mount_plan.hpp"
+#include "sandbox/plan/repository_search.hpp"
 #include "sandbox/policy/file_access.hpp"
 
 namespace cordon {
@@ -32,7 +34,8 @@ class NamespacesPreview : public Preview {
         mounts_(MountPlanner(survey_, {}).plan()) {}
 
   std::vector<std::string> notices() const override {
-    std::vector<std::string> notices = survey_.notices;
+    std::vector<std::string> notices = survey_.weakenings;
+    notices.insert(notices.end(), survey_.notices.begin(), survey_.notices.end());
     if (!features_.brokered())
       notices.push_back("the broker cannot run here, because " + features_.why_no_broker);
     return notices;
@@ -45,11 +48,18 @@ class NamespacesPreview : public Preview {
                       .path = trace.real,
                       .type = trace.type == FileType::folder ? FileType::folder : FileType::other,
                       .aliases = aliases};
-    const Verdict read = verdict_on(access, survey_.rules.allow_read, "no filesystem.denyRead rule applies");
+    const Verdict read =
+        verdict_on(survey_.rules, access, survey_.rules.allow_read, "no filesystem.denyRead rule applies");
     if (const auto masked = verdict_of_mount(trace.real); masked && read.allowed)
       return {trace.real, *masked, *masked};
     access.act = FileAccess::Act::write;
-    return {trace.real, read, verdict_on(access, survey_.rules.allow_write, "a private folder")};
+    // As the broker does.
+    FileRules rules = survey_.rules;
+    for (std::string folder = trace.real; folder != "/";) {
+      folder = parent_of(folder);
+      if (auto extended = with_repository_rules(rules, folder)) rules = std::move(*extended);
+    }
+    return {trace.real, read, verdict_on(rules, access, rules.allow_write, "a private folder")};
   }
 
   Verdict check_destination(const Destination& to) const override {
@@ -59,9 +69,9 @@ class NamespacesPreview : public Preview {
 
  private:
   /// If the access is allowed, the reason is the first of `grants` that matches, or else `default_reason`.
-  Verdict verdict_on(const FileAccess& access, const std::vector<FileRule>& grants,
-                     const std::string& default_reason) const {
-    if (const auto refusal = check_access(survey_.rules, access)) return Verdict::from(*refusal);
+  static Verdict verdict_on(const FileRules& rules, const FileAccess& access, const RuleList& grants,
+                            const std::string& default_reason) {
+    if (const auto refusal = check_access(rules, access)) return Verdict::from(*refusal);
     const auto grant = std::ranges::find_if(grants, [&](const FileRule& rule) {
       return rule.pattern.match(components_of(access.path)).has_value();
     });
@@ -91,6 +101,7 @@ Survey survey_for(const Policy& policy, const Command& command, const KernelFeat
   SurveyOptions options{.programs = command.also_runs,
                         .search_path = value_of(command.environment, "PATH", kDefaultSearchPath),
                         .brokered = features.brokered()};
+  for (const auto& file : resolver_files()) options.generated_files.push_back(file.first);
   options.programs.push_back(command.arguments.front());
   return survey_host(policy, options);
 }

@@ -1,4 +1,3 @@
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -60,7 +59,7 @@ class NamespacesSandbox : public RunningSandbox {
       : loop_(loop),
         events_(std::move(events)),
         network_policy_(policy.network),
-        search_depth_(static_cast<size_t>(policy.filesystem.search_depth)),
+        file_policy_(policy.filesystem),
         features_(require_features(policy)),
         init_(command.stdio),
         survey_(survey_for(policy, command, features_)),
@@ -69,7 +68,7 @@ class NamespacesSandbox : public RunningSandbox {
                            .own_proc = features_.own_proc,
                            .pin_folders = !features_.brokered()}),
         file_ids_at_launch_(MountKeeper::identify(survey_)),
-        host_sockets_(survey_.rules),
+        host_requests_(survey_),
         exit_timer_(loop) {
     announce_weaknesses(policy, command);
     send_launch(policy, command);
@@ -100,6 +99,7 @@ class NamespacesSandbox : public RunningSandbox {
 
   void announce_weaknesses(const Policy& policy, const Command& command) const {
     for (const std::string& notice : survey_.notices) events_.notice(notice);
+    for (const std::string& weakening : survey_.weakenings) events_.weakening(weakening);
     if (policy.allow_nested_user_namespaces)
       events_.weakening("allowNestedUserNamespaces is on: the command reaches more of the kernel");
     if (policy.sockets.allow_all)
@@ -113,7 +113,9 @@ class NamespacesSandbox : public RunningSandbox {
     if (features_.brokered()) return;
     events_.weakening(
         "running without the broker, because " + features_.why_no_broker +
-        ". Protected names and denyWrite rules hold only for paths that exist now; " +
+        ". Protected names and denyWrite rules hold only for paths that exist now, and as names or globs "
+        "only down to " +
+        std::to_string(policy.filesystem.search_depth) + " levels under a grant; " +
         (policy.sockets.allow_all ? "" : "all Unix sockets are refused; ") +
         "only programs that use proxy variables reach the network; file and syscall refusals are "
         "not reported");
@@ -125,8 +127,10 @@ class NamespacesSandbox : public RunningSandbox {
 
   std::string usable_lock_file(const FilesystemPolicy& files) const {
     if (!features_.brokered() || files.allow_write.empty() || files.turn_file.empty()) return {};
-    const Fd file = RenameLock::open_file(files.turn_file);
-    if (file && (flock(file.get(), LOCK_SH | LOCK_NB) == 0 || errno == EWOULDBLOCK)) return files.turn_file;
+    const Fd file = PathLocks::open_file(files.turn_file);
+    struct flock any {};
+    any.l_type = F_WRLCK;
+    if (file && fcntl(file.get(), F_OFD_GETLK, &any) == 0) return files.turn_file;
     const std::string reason = errno_text();
     events_.weakening(
         "cannot lock " + files.turn_file + ": " + reason +
@@ -138,7 +142,7 @@ class NamespacesSandbox : public RunningSandbox {
     const bool brokered = features_.brokered();
     const control::Launch launch{
         .rules = survey_.rules,
-        .writable_roots = survey_.writable_roots,
+        .writable_roots = {survey_.writable_roots.begin(), survey_.writable_roots.end()},
         .mounts = planner_.plan(),
         .working_directory = survey_.working_directory,
         .landlock_abi = features_.landlock_abi,
@@ -194,8 +198,11 @@ class NamespacesSandbox : public RunningSandbox {
 
   void handle(control::Ready ready) {
     network_.emplace(loop_, network_policy_, events_, ready, init_.channel());
-    keeper_.emplace(loop_, survey_, planner_, search_depth_, std::move(ready.user_namespace),
-                    std::move(ready.mount_namespace), file_ids_at_launch_, events_);
+    keeper_.emplace(loop_, survey_, planner_, file_policy_,
+                    MountHelper{.user_namespace = std::move(ready.user_namespace),
+                                .mount_namespace = std::move(ready.mount_namespace),
+                                .propagation = propagation_for(features_.brokered())},
+                    file_ids_at_launch_, events_);
   }
 
   void handle(control::Started /*started*/) {}
@@ -205,10 +212,13 @@ class NamespacesSandbox : public RunningSandbox {
   void handle(control::Exited exited) { wait_status_ = exited.wait_status; }
   void handle(const Violation& violation) { events_.violation(violation); }
   void handle(control::ConnectTcp request) { network_->on_connect(std::move(request)); }
-  void handle(control::ConnectHostSocket request) { host_sockets_.connect(std::move(request)); }
+  void handle(control::ConnectHostSocket request) { host_requests_.connect(std::move(request)); }
 
-  void handle(const control::RenameOnHost& request) {
-    control::reply_to(request, {rename_on_host(survey_, request)});
+  void handle(control::RenameOnHost request) { host_requests_.rename(std::move(request)); }
+
+  void handle(const control::FollowHostMounts& request) {
+    keeper_->follow_host_mounts();
+    control::reply_to(request, {});
   }
 
   void handle(const control::MountReopenedPath& request) {
@@ -217,7 +227,7 @@ class NamespacesSandbox : public RunningSandbox {
   }
 
   void handle(const control::HiddenPathOpened& opened) {
-    if (type_at(opened.path) == FileType::missing) return control::reply_to(opened, {ENOENT});
+    if (type_unless_silent(opened.path) == FileType::missing) return control::reply_to(opened, {ENOENT});
     events_.violation({ViolationKind::file_read, opened.operation, opened.path, opened.rule, Grant::read});
     keeper_->reconcile(opened.path);
     control::reply_to(opened, {});
@@ -247,13 +257,13 @@ class NamespacesSandbox : public RunningSandbox {
   Loop& loop_;
   SandboxEvents events_;
   NetworkPolicy network_policy_;
-  size_t search_depth_;
+  FilesystemPolicy file_policy_;
   KernelFeatures features_;
   InitProcess init_;
   Survey survey_;
   MountPlanner planner_;
   MountKeeper::Identities file_ids_at_launch_;
-  HostSocketConnector host_sockets_;
+  HostRequests host_requests_;
   Phase phase_ = Phase::setting_up;
   // These two exist from Ready on, which `next_phase` requires before any request.
   std::optional<Network> network_;

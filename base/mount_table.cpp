@@ -1,6 +1,7 @@
-#include "sandbox/plan/mount_table.hpp"
+#include "base/mount_table.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "base/files.hpp"
 #include "base/path.hpp"
@@ -31,9 +32,25 @@ MountTable::MountTable() {
   const std::string table = read_file("/proc/self/mountinfo").value_or("");
   for (const std::string_view line : split(table, "\n")) {
     const auto fields = split(line, " ");
-    if (fields.size() > 4)
-      mounts_.push_back({std::string(fields[2]), unescaped(fields[3]), unescaped(fields[4])});
+    const auto separator = std::ranges::find(fields, "-");
+    if (fields.size() <= 4 || fields.end() - separator < 2) continue;
+    mounts_.push_back({.id = std::string(fields[0]),
+                       .device = std::string(fields[2]),
+                       .root = unescaped(fields[3]),
+                       .point = unescaped(fields[4]),
+                       .type = std::string(separator[1])});
   }
+}
+
+std::vector<std::string> MountTable::points_not_in(const MountTable& other) const {
+  const auto identity = [](const Mount& mount) { return mount.id + " " + mount.device + " " + mount.point; };
+  std::set<std::string> known;
+  for (const Mount& mount : other.mounts_) known.insert(identity(mount));
+  std::vector<std::string> points;
+  for (const Mount& mount : mounts_) {
+    if (!known.contains(identity(mount))) points.push_back(mount.point);
+  }
+  return points;
 }
 
 const MountTable::Mount* MountTable::mount_containing(const std::string& path) const {

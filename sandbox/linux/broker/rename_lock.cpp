@@ -1,0 +1,141 @@
+#include "sandbox/linux/broker/rename_lock.hpp"
+
+#include <fcntl.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+#include <utility>
+
+#include "base/text.hpp"
+
+namespace cordon {
+namespace {
+
+constexpr std::uint64_t kHashPrime = (std::uint64_t{1} << 61) - 1;
+constexpr int kExclusive = -1;
+
+bool is_readable(int file) {
+  return (fcntl(file, F_GETFL) & O_ACCMODE) == O_RDWR;
+}
+
+/// The file's first bytes. They are random and no server can read them, so none can choose a name whose hash
+/// is that of another's folder. Brokers that find the file empty all append, and then read the same bytes.
+std::uint64_t shared_hash_key(int file) {
+  std::uint64_t key = 0;
+  const auto read_key = [&] { return pread(file, &key, sizeof key, 0) == sizeof key; };
+  const bool has_key = read_key() || (is_readable(file) && getrandom(&key, sizeof key, 0) == sizeof key &&
+                                      write(file, &key, sizeof key) > 0 && read_key());
+  constexpr std::uint64_t kPublicKey = 0x1e37'79b9'7f4a'7c15;
+  return has_key ? key % kHashPrime : kPublicKey;
+}
+
+}  // namespace
+
+Fd PathLocks::open_file(const std::string& path) {
+  constexpr int kFlags = O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC;
+  Fd file(open(path.c_str(), O_RDWR | kFlags, S_IWUSR));
+  return file ? std::move(file) : Fd(open(path.c_str(), O_WRONLY | kFlags, S_IWUSR));
+}
+
+// A network file system ignores capabilities. A shared lock needs a readable file, so there all are
+// exclusive.
+PathLocks::PathLocks(Fd file)
+    : file_(std::move(file)), can_share_(is_readable(file_.get())), hash_key_(shared_hash_key(file_.get())) {}
+
+void PathLocks::add_path(Set& locks, std::string_view path) const {
+  const std::string folded = to_lower(path);  // Some file systems ignore case.
+  std::uint64_t hash = 0;
+  for (size_t at = 0; at < folded.size(); ++at) {
+    if (folded[at] == '/' && at > 0) locks.try_emplace(kReservedBytes + hash, false);
+    // A polynomial in the key, which is a universal hash.
+    const auto next = static_cast<__uint128_t>(hash + static_cast<unsigned char>(folded[at])) * hash_key_;
+    hash = static_cast<std::uint64_t>(next % kHashPrime);
+  }
+  locks[kReservedBytes + hash] = true;
+}
+
+bool PathLocks::set_file_lock(int type, std::uint64_t byte, std::uint64_t count) const {
+  struct flock range {};
+  range.l_type = static_cast<short>(type);
+  range.l_start = static_cast<off_t>(byte);
+  range.l_len = static_cast<off_t>(count);
+  return !file_ || fcntl(file_.get(), F_OFD_SETLK, &range) == 0;
+}
+
+bool PathLocks::try_acquire(const Set& locks) {
+  const std::lock_guard guard(mutex_);
+  for (auto lock = locks.begin(); lock != locks.end(); ++lock) {
+    const auto [byte, is_exclusive] = *lock;
+    const auto held = holders_.find(byte);
+    errno = EAGAIN;
+    const bool is_free = held != holders_.end()
+                             ? !is_exclusive && held->second != kExclusive
+                             : set_file_lock(is_exclusive || !can_share_ ? F_WRLCK : F_RDLCK, byte, 1);
+    if (!is_free) {
+      const int error = errno;
+      release_range(locks.begin(), lock);
+      if (error != EAGAIN && error != EACCES) throw CallError{error};
+      return false;
+    }
+    holders_[byte] += is_exclusive ? kExclusive : 1;
+  }
+  return true;
+}
+
+void PathLocks::release(const Set& locks) {
+  const std::lock_guard guard(mutex_);
+  release_range(locks.begin(), locks.end());
+}
+
+void PathLocks::release_range(Set::const_iterator first, Set::const_iterator last) {
+  for (auto lock = first; lock != last; ++lock) {
+    if (--holders_.at(lock->first) <= 0) holders_.erase(lock->first);
+  }
+  if (holders_.empty()) {
+    set_file_lock(F_UNLCK, 0, 0);  // The whole file, in one call.
+    return;
+  }
+  for (auto lock = first; lock != last; ++lock) {
+    if (!holders_.contains(lock->first)) set_file_lock(F_UNLCK, lock->first, 1);
+  }
+}
+
+Reply RenameLock::run(const Call& call, const std::function<Reply()>& handle) {
+  using namespace std::chrono_literals;
+  for (;;) {
+    needed_.clear();
+    try {
+      Reply reply = handle();
+      release();
+      return reply;
+    } catch (const NeedsLocks&) {
+      release();
+    } catch (...) {
+      release();
+      throw;
+    }
+    // Nothing is held while waiting, so there is no deadlock, and no third party is kept waiting.
+    for (auto pause = 50us; !locks_->try_acquire(needed_); pause = std::min(2 * pause, 20'000us)) {
+      if (!call.is_waiting()) throw CallError{ESRCH};
+      std::this_thread::sleep_for(pause);
+    }
+    held_ = needed_;
+  }
+}
+
+void RenameLock::require(std::initializer_list<std::string_view> paths) {
+  for (const std::string_view path : paths) locks_->add_path(needed_, path);
+  for (const auto& [byte, is_exclusive] : needed_) {
+    const auto held = held_.find(byte);
+    if (held == held_.end() || (is_exclusive && !held->second)) throw NeedsLocks{};
+  }
+}
+
+void RenameLock::release() {
+  if (!held_.empty()) locks_->release(std::exchange(held_, {}));
+}
+
+}  // namespace cordon

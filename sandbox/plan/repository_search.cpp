@@ -1,0 +1,172 @@
+#include "sandbox/plan/repository_search.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.hpp"
+#include "sandbox/policy/repositories.hpp"
+
+namespace cordon {
+namespace {
+
+constexpr std::string_view kGitConfig = ".git/config";
+constexpr std::string_view kGitHooks = ".git/hooks";
+
+/// Empty for anything but a regular file, since a FIFO or a device could keep a reader for ever.
+std::string read_git_file(const std::string& path) {
+  constexpr size_t kMaxSize = size_t{4} << 20;
+  const auto trace = trace_unless_silent(path);
+  struct stat status {};
+  if (!trace || stat(trace->real.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+  return read_file(trace->real, kMaxSize).value_or("");
+}
+
+class GitFileSearch {
+ public:
+  /// `tree` is the top of the working tree, or empty for settings that hold in all.
+  GitFileSearch(const FileRules& rules, std::string tree) : rules_(rules), tree_(std::move(tree)) {}
+
+  void search_git_folder(const std::string& own) {
+    const std::string common = join_path(own, trim(read_git_file(own + "/commondir")));
+    for (const std::string& folder : std::set{own, common}) {
+      for (const std::string_view name : kRepositorySettings) {
+        if (folder != join_path(tree_, ".git"))
+          add(join_path(folder, name), name == "hooks" ? kGitHooks : kGitConfig);
+      }
+    }
+    add_symlinks_in(common + "/hooks", {});
+    read_config(common + "/config");
+    read_config(own + "/config.worktree");
+    for (const GitPath& named : rules_.user_git_paths) add_named(named, tree_);
+  }
+
+  void read_config(const std::string& file) {
+    constexpr size_t kMaxFiles = 100;
+    if (configs_read_.size() == kMaxFiles || !configs_read_.insert(file).second) return;
+    for (const GitSetting& setting : parse_git_config(read_git_file(file)))
+      add_setting(setting, parent_of(file));
+  }
+
+  void add_setting(const GitSetting& setting, const std::string& config_folder) {
+    for (const GitPath& named : paths_named_by(setting))
+      add_named(named, named.role == GitPath::Role::include ? config_folder : tree_);
+  }
+
+  std::vector<GitFile> files;
+  /// Those that could not be resolved for lack of a working tree.
+  std::vector<GitPath> relative_paths;
+
+ private:
+  bool is_protected(std::string_view name) const {
+    return rules_.write_denied_by(components_of(join_path(tree_, name)), FileType::other).has_value();
+  }
+
+  /// `name` is the protected name whose `allowProtected` entry lifts this protection too.
+  void add(const std::string& path, std::string_view name, const std::string& key = {}) {
+    auto trace = is_protected(name) ? trace_unless_silent(path) : std::nullopt;
+    if (!trace || is_within(trace->real, "/dev") || is_within(trace->real, "/proc")) return;
+    const std::string entry = std::string(name) + (key.empty() ? "" : ", by git's " + key);
+    files.push_back({.trace = std::move(*trace), .source = {RuleSource::Kind::protected_name, entry}});
+  }
+
+  void add_symlinks_in(const std::string& hooks, const std::string& key) {
+    const auto folder = trace_unless_silent(hooks);
+    if (!folder) return;
+    walk(folder->real, 1, [&](const std::string& path, FileType type) {
+      const auto target = type == FileType::symlink ? trace_unless_silent(path) : std::nullopt;
+      if (target && target->type != FileType::folder) add(path, kGitHooks, key);
+    });
+  }
+
+  void add_named(const GitPath& named, const std::string& folder) {
+    if (folder.empty() && named.path.find_first_of("/~") != 0) return relative_paths.push_back(named);
+    const std::string path = expand_path(named.path, folder, rules_.home);
+    if (!is_protected(kGitConfig)) return;  // The server could name other files anyway.
+    switch (named.role) {
+      case GitPath::Role::include:
+        add(path, kGitConfig, named.key);
+        return read_config(path);
+      case GitPath::Role::hooks:
+        add(path, kGitHooks, named.key);
+        return add_symlinks_in(path, named.key);
+      case GitPath::Role::argument:
+        if (const auto trace = trace_unless_silent(path); !trace || trace->type != FileType::other) return;
+        break;
+      case GitPath::Role::program:
+        break;
+    }
+    add(path, kGitConfig, named.key);
+  }
+
+  const FileRules& rules_;
+  std::string tree_;
+  std::set<std::string> configs_read_;
+};
+
+/// Empty if `folder` is not the top of a repository.
+std::string git_folder_of(const std::string& folder) {
+  constexpr std::string_view kPointerPrefix = "gitdir:";
+  std::string dot_git = join_path(folder, ".git");
+  const FileType type = type_at(dot_git);
+  if (type == FileType::missing) {
+    const bool is_bare =
+        folder.ends_with(".git") && name_of(folder) != ".git" && type_at(folder + "/HEAD") == FileType::other;
+    return is_bare ? folder : "";
+  }
+  // In a worktree or submodule, it is a file that names the folder with the settings and hooks.
+  const std::string pointer = type == FileType::folder ? "" : read_git_file(dot_git);
+  if (!pointer.starts_with(kPointerPrefix)) return dot_git;
+  return join_path(folder, trim(std::string_view(pointer).substr(kPointerPrefix.size())));
+}
+
+}  // namespace
+
+std::vector<GitFile> search_repository(const FileRules& rules, const std::string& folder) {
+  const std::string git_folder = git_folder_of(folder);
+  if (git_folder.empty()) return {};
+  GitFileSearch search(rules, folder);
+  search.search_git_folder(git_folder);
+  return std::move(search.files);
+}
+
+std::optional<FileRules> with_repository_rules(const FileRules& rules, const std::string& folder) {
+  std::optional<FileRules> extended;
+  for (const auto& [trace, source] : search_repository(rules, folder)) {
+    const Components path = components_of(trace.real);
+    if (rules.write_denied_by(path, FileType::folder) || FileRules::deepest(rules.allow_protected, path))
+      continue;
+    if (!extended) extended = rules;
+    extended->protect.push_back({PathPattern(trace.real), source});
+    for (const Symlink& symlink : trace.symlinks)
+      extended->pinned_symlinks.push_back({PathPattern(symlink.path), source});
+  }
+  return extended;
+}
+
+std::vector<GitFile> search_user_git_settings(FileRules& rules,
+                                              const std::vector<Environment>& environments) {
+  GitFileSearch search(rules, "");
+  for (const std::string& file :
+       {std::string("/etc/gitconfig"), rules.home + "/.gitconfig", rules.home + "/.config/git/config"})
+    search.read_config(file);
+  for (const Environment& environment : environments) {
+    for (const auto& [variable, below] : {std::pair{"XDG_CONFIG_HOME", "/git/config"},
+                                          {"GIT_CONFIG_GLOBAL", ""},
+                                          {"GIT_CONFIG_SYSTEM", ""}}) {
+      if (const std::string value = value_of(environment, variable); value.starts_with('/'))
+        search.read_config(value + below);
+    }
+    // GIT_CONFIG_COUNT says how many of these pairs git takes.
+    for (int number = 0; environment.contains("GIT_CONFIG_KEY_" + std::to_string(number)); ++number) {
+      search.add_setting({.key = to_lower(value_of(environment, "GIT_CONFIG_KEY_" + std::to_string(number))),
+                          .value = value_of(environment, "GIT_CONFIG_VALUE_" + std::to_string(number))},
+                         "/");
+    }
+  }
+  rules.user_git_paths = std::move(search.relative_paths);
+  return std::move(search.files);
+}
+
+}  // namespace cordon

@@ -1,0 +1,66 @@
+#include "sandbox/policy/rule_list.hpp"
+
+#include <algorithm>
+
+namespace cordon {
+namespace {
+
+constexpr size_t kRootHash = 0;
+
+/// FNV-1a, going on from `hash`. Letters of either case hash alike.
+size_t hash_in(size_t hash, std::string_view name) {
+  constexpr size_t kPrime = 0x100'0000'01b3;
+  for (const char c : name) hash = (hash ^ static_cast<unsigned char>(c | ' ')) * kPrime;
+  return (hash ^ '/') * kPrime;
+}
+
+}  // namespace
+
+RuleList::RuleList(std::initializer_list<FileRule> rules) {
+  for (const FileRule& rule : rules) push_back(rule);
+}
+
+void RuleList::push_back(FileRule rule) {
+  const size_t index = rules_.size();
+  const PathPattern& pattern = rules_.emplace_back(std::move(rule)).pattern;
+  size_t place = kRootHash;
+  for (const std::string_view name : components_of(pattern.base())) place = hash_in(place, name);
+  const std::string_view last = pattern.last_component();
+  if (!pattern.is_literal() && has_wildcard(last)) {
+    ending_in_wildcard_.push_back(index);
+  } else {
+    last_names_.insert(hash_in(kRootHash, last));
+    if (!pattern.is_literal()) {
+      bases_of_named_globs_.insert(place);
+      place = hash_in(place, last);
+    }
+  }
+  by_place_.emplace(place, index);
+}
+
+std::vector<const FileRule*> RuleList::candidates_for(const Components& path) const {
+  std::vector<const FileRule*> found;
+  if (rules_.empty()) return found;
+  const auto add = [&](size_t place) {
+    const auto [first, last] = by_place_.equal_range(place);
+    for (auto entry = first; entry != last; ++entry) found.push_back(&rules_[entry->second]);
+  };
+  size_t base = kRootHash;
+  for (size_t depth = 0;; base = hash_in(base, path[depth++])) {
+    add(base);
+    if (depth == path.size()) break;
+    if (!bases_of_named_globs_.contains(base)) continue;
+    // The name directly under the base is looked up in the next round.
+    for (size_t below = depth + 1; below < path.size(); ++below) add(hash_in(base, path[below]));
+  }
+  std::ranges::sort(found);
+  found.erase(std::unique(found.begin(), found.end()), found.end());
+  return found;
+}
+
+bool RuleList::can_end_at(std::string_view name) const {
+  const auto fits = [&](size_t index) { return rules_[index].pattern.can_end_at(name); };
+  return last_names_.contains(hash_in(kRootHash, name)) || std::ranges::any_of(ending_in_wildcard_, fits);
+}
+
+}  // namespace cordon

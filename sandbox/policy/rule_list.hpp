@@ -1,0 +1,49 @@
+#pragma once
+
+#include <initializer_list>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "sandbox/policy/path_pattern.hpp"
+#include "sandbox/policy/refusal.hpp"
+
+namespace cordon {
+
+struct FileRule {
+  PathPattern pattern;
+  RuleSource source;
+  /// The rule matches a file or symlink of this name, but not a folder or what is in it.
+  bool unless_folder = false;
+};
+
+/// Rules in the order of their addition, with an index, so that the time to match a path does not grow with
+/// their number.
+class RuleList {
+ public:
+  RuleList() = default;
+  RuleList(std::initializer_list<FileRule> rules);
+
+  void push_back(FileRule rule);
+
+  auto begin() const { return rules_.begin(); }
+  auto end() const { return rules_.end(); }
+  bool empty() const { return rules_.empty(); }
+  const std::vector<FileRule>& all() const { return rules_; }
+
+  /// In their order: every rule that matches `path`, and perhaps a few more.
+  std::vector<const FileRule*> candidates_for(const Components& path) const;
+  /// False if no rule's match could have `name` as its last component.
+  bool can_end_at(std::string_view name) const;
+
+ private:
+  std::vector<FileRule> rules_;
+  /// By the hash of a rule's base. For a glob that ends in a plain name, that name is hashed in too.
+  std::unordered_multimap<size_t, size_t> by_place_;
+  std::unordered_set<size_t> bases_of_named_globs_;
+  /// The hashes of the last components that have no wildcard.
+  std::unordered_set<size_t> last_names_;
+  std::vector<size_t> ending_in_wildcard_;
+};
+
+}  // namespace cordon

@@ -1,0 +1,95 @@
+// A party that is stopped, slow or dead delays only the calls that touch it.
+
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import { describe, test } from 'node:test';
+import { machineFor } from './support/machine.mjs';
+import { liveShell } from './support/shell.mjs';
+import { World, assertHas, cordon, eventually, ok, probe, processesWith } from './support/world.mjs';
+
+const project = { filesystem: { allowWrite: ['.'] } };
+
+test('a rename that is held up keeps only calls in the same folder waiting', async (t) => {
+  const world = new World(t);
+  world.write('moving/file');
+  world.mkdir('~/other');
+  const stopped = liveShell(world, { filesystem: { allowWrite: ['.', '~/other'] } });
+  const second = liveShell(world, project);
+  await Promise.all([stopped('true'), second('true')]);
+  stopped.child.kill('SIGSTOP');
+  // A rename between two grants needs the gateway, and keeps its locks meanwhile.
+  await stopped(`${probe} file rename moving ~/other/moved > $TMPDIR/result &`);
+  const lockFile = fs.statSync(world.path('~/.local/state/cordon/turns')).ino;
+  await eventually(() => new RegExp(`OFDLCK .* WRITE .*:${lockFile} `).test(fs.readFileSync('/proc/locks', 'utf8')));
+
+  await second(`${probe} file symlink x moving/link > $TMPDIR/result &`);
+  for (const shell of [second, stopped]) {
+    assert.equal(await shell('mkdir -p a/b && mv a c && ln -s x c/l && mv c/l l && rm -r c l && echo free; cat $TMPDIR/result'), 'free\n');
+  }
+  stopped.child.kill('SIGCONT');
+  assert.equal(await stopped('wait; cat $TMPDIR/result'), 'ok');
+  assert.equal(await second('wait; cat $TMPDIR/result'), 'ENOENT');
+});
+
+for (const requests of ['unread', 'swallowed']) {
+  describe(`a dead mount, whose requests are ${requests}`, { concurrency: true }, () => {
+    test('keeps only the thread waiting that touches it, and the server can still be ended', async (t) => {
+      const world = new World(t);
+      const machine = await machineFor(world);
+      const shell = liveShell(world, { filesystem: { allowWrite: ['.'], denyRead: ['~/private'] } }, machine.asUser);
+      await shell('true');
+      const mount = await machine.mountDead('dead', requests);
+      const marker = `cordon-test-${process.pid}-${requests}`;
+      await shell(`(exec -a ${marker} sleep 1000) & for i in 1 2 3; do cat dead/$i & touch dead/new$i & done`);
+      if (requests === 'swallowed') await mount.says('swallowed\n'.repeat(6));
+      world.write('~/private/key');
+      assert.equal(await shell('mkdir a && echo free > a/f && mv a b && cat b/f ~/private/key; jobs -r | wc -l'), 'free\n7\n');
+      await eventually(() => processesWith(marker).length === 1);
+      shell.child.stdin.write('exit 3\n');
+      await eventually(() => shell.child.exitCode === 3);
+      await eventually(() => processesWith(marker).length === 0);
+    });
+
+    test('does not keep a launch from starting, inside a grant or hidden', async (t) => {
+      const world = new World(t);
+      const machine = await machineFor(world);
+      world.write('a/.env');
+      await machine.mountDead('dead', requests);
+      world.link('~/.vimrc', world.path('dead/vimrc'));
+      const settings = world.settings({ filesystem: { allowWrite: ['.'], denyRead: ['**/.env', 'dead'] } });
+      const result = await world.exec([...machine.asUser, cordon, ...settings, '-c', 'touch new; stat -c %s a/.env; cat dead/x']);
+      assertHas(result, { stdout: '0\n', stderr: /dead does not answer, so it is not searched/ });
+    });
+  });
+}
+
+describe('a launch that needs a dead mount', { concurrency: true }, () => {
+  async function launch(t, settings, env) {
+    const world = new World(t);
+    const machine = await machineFor(world);
+    await machine.mountDead('~/dead', 'unread');
+    const path = env ? [`PATH=${world.path('~/dead/bin')}:${world.env.PATH}`] : [];
+    return world.exec([...machine.asUser, 'env', ...path, cordon, ...world.settings(settings), 'echo', 'ran']);
+  }
+  const saysWhy = { status: 125, stdout: '', stderr: /the file system at .*\/dead does not answer/ };
+  test('as a grant says why it fails', async (t) => assertHas(await launch(t, { filesystem: { allowWrite: ['~/dead'] } }), saysWhy));
+  test('for its program says why it fails', async (t) => assertHas(await launch(t, {}, true), saysWhy));
+  test('for a denial hides all of it', async (t) =>
+    assertHas(await launch(t, { filesystem: { denyRead: ['~/dead/keys'] } }), { stdout: 'ran\n', stderr: /applies to all of .*\/dead/ }));
+});
+
+test('any number of servers leave most of the inotify watches', async (t) => {
+  const world = new World(t);
+  for (let i = 0; i < 300; i++) world.mkdir(`folders/${i}`);
+  const flags = world.settings({ filesystem: { denyRead: ['**/.env'] } }).join(' ');
+  const count = 18;
+  const limited = world.spawn(['unshare', '--map-root-user', 'bash', '-ec', `echo 8192 > /proc/sys/user/max_inotify_watches
+    for i in $(seq ${count}); do cordon ${flags} --raw -c 'echo up; read end' <&0 & echo "pid $!"; done; wait`]);
+  await eventually(() => limited.output().match(/^up$/gm)?.length === count && limited.output('stderr').match(/out of inotify watches/g)?.length === count);
+  // A set, because a gateway has two descriptors for its one inotify instance.
+  const watches = limited.output().match(/(?<=pid )\d+/g).map((pid) => new Set(fs.readdirSync(`/proc/${pid}/fdinfo`)
+    .flatMap((fd) => fs.readFileSync(`/proc/${pid}/fdinfo/${fd}`, 'utf8').match(/^inotify wd:\w+/gm) ?? [])).size);
+  assert.deepEqual(watches.sort((a, b) => a - b), [32, 32, ...Array(16).fill(128)]);
+  limited.stdin.end();
+  ok(await limited.done);
+});
