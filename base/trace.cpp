@@ -4,7 +4,18 @@
 
 namespace cordon {
 
-Trace trace_path(std::string_view path, Patience patience) {
+namespace {
+
+FileType remembered_type(const std::string& path, KnownTypes* known) {
+  if (known == nullptr) return type_at(path);
+  const auto [entry, is_new] = known->try_emplace(path, FileType::missing);
+  if (is_new) entry->second = type_at(path);
+  return entry->second;
+}
+
+}  // namespace
+
+Trace trace_path(std::string_view path, Patience patience, KnownTypes* known) {
   constexpr size_t kMaxLinks = 40;
   Trace trace{"/", FileType::folder, {}};
   std::vector<std::string> pending;
@@ -19,7 +30,7 @@ Trace trace_path(std::string_view path, Patience patience) {
     if (name == ".") continue;
     require_answer(trace.real, patience);
     const std::string next = name == ".." ? parent_of(trace.real) : join_path(trace.real, name);
-    trace.type = type_at(next);
+    if (trace.type != FileType::missing || name == "..") trace.type = remembered_type(next, known);
     // What a symlink in /proc means depends on the process that follows it.
     const bool follow = trace.type == FileType::symlink && !is_within(next, "/proc");
     const auto target = follow && trace.symlinks.size() < kMaxLinks ? read_symlink(next) : std::nullopt;

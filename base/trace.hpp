@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "base/files.hpp"
@@ -25,9 +26,12 @@ struct Trace {
   std::vector<Symlink> symlinks;
 };
 
+/// The answers of `type_at`, for resolving many paths that start alike.
+using KnownTypes = std::unordered_map<std::string, FileType>;
+
 /// Resolves an absolute path. Unlike realpath(3) it takes a missing one, and it lists the symlinks on the
 /// way. Throws a SilentMount if the way leads into one.
-Trace trace_path(std::string_view path, Patience patience = Patience::full);
+Trace trace_path(std::string_view path, Patience patience = Patience::full, KnownTypes* known = nullptr);
 /// For a path that the user has not named: it waits only briefly for a mount, and gives `nullopt` for a
 /// silent one.
 std::optional<Trace> trace_unless_silent(std::string_view path);

@@ -132,14 +132,6 @@ Config configure(const PolicyChoice& choice, const std::vector<std::string>& wor
     for (std::string& notice : record_profiles(folders, profiles))
       config.notices.push_back(std::move(notice));
   }
-  for (const std::string& grant : settings.filesystem.allow_write.values()) {
-    // The user wrote the grant, but the client chose the working directory that it is relative to.
-    if (grant.starts_with('.') && folders.spans_home(join_path(folders.working, grant))) {
-      config.notices.push_back(
-          std::string(key_of(settings, settings.filesystem.allow_write).name) + ": " + grant +
-          " takes in the whole home folder, because the command was started in " + folders.working);
-    }
-  }
 
   Policy& policy = config.policy;
   policy.working_directory = folders.working;

@@ -31,10 +31,10 @@ std::vector<std::string> readable_stores(const std::vector<std::string>& denials
     // Cordon's own folders are there on every machine, and are no reason to warn.
     if (name_of(path) == "cordon") continue;
     if (!is_within(path, folders.home) && !is_within(path, folders.working)) continue;
-    if (type_at(path) == FileType::missing) continue;
-    const std::string real = trace_path(path).real;
+    const auto trace = trace_unless_silent(path);
+    if (!trace || trace->type == FileType::missing) continue;
     const auto covers = [&](const PathPattern& pattern) {
-      return pattern.match(components_of(path)) || pattern.match(components_of(real));
+      return pattern.match(components_of(path)) || pattern.match(components_of(trace->real));
     };
     if (std::ranges::none_of(patterns, covers)) stores.push_back(store);
   }

@@ -46,7 +46,8 @@ void prune_records(const std::string& folder) {
   std::vector<std::tuple<std::time_t, long, std::string>> by_age;
   for (const std::string& record : records) {
     struct stat status {};
-    if (stat(record.c_str(), &status) != 0 && (errno == ENOENT || errno == ENOTDIR)) {
+    if (trace_unless_silent(record) && stat(record.c_str(), &status) != 0 &&
+        (errno == ENOENT || errno == ENOTDIR)) {
       unlink(record.c_str());
     } else if (lstat(record.c_str(), &status) == 0) {
       by_age.emplace_back(status.st_mtim.tv_sec, status.st_mtim.tv_nsec, record);

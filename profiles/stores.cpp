@@ -1,7 +1,6 @@
 #include "profiles/stores.hpp"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <climits>
@@ -11,7 +10,6 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
-#include "profiles/grants.hpp"
 #include "profiles/secrets.hpp"
 #include "sandbox/policy/path_pattern.hpp"
 
@@ -48,7 +46,7 @@ StorePlaces::Named StorePlaces::named_by(std::string_view variable, bool but_own
   for (const std::string& value : {own, value_of(parent(), variable)}) {
     if (!can_be_path(value) || (but_own && value == own)) continue;
     if (contains(value, ":") &&
-        type_at(expand_path(value, folders_.working, folders_.home)) == FileType::missing) {
+        type_unless_silent(expand_path(value, folders_.working, folders_.home)) == FileType::missing) {
       for (const std::string_view piece : split(value, ":")) add_place(named, piece);
     } else {
       add_place(named, value);
@@ -70,7 +68,7 @@ void StorePlaces::add_place(Named& named, std::string_view value) const {
   if (is_within(path, "/dev") || is_within(path, "/proc")) return;
   const bool needs_shell = has_wildcard(written) || contains(written, "$") ||
                            (written.starts_with('~') && written != "~" && !written.starts_with("~/"));
-  if (needs_shell && type_at(path) == FileType::missing) {
+  if (needs_shell && type_unless_silent(path) == FileType::missing) {
     named.has_unclear = true;
     return;
   }
@@ -85,30 +83,9 @@ void StorePlaces::add_place(Named& named, std::string_view value) const {
   add_once(named.paths, std::move(path));
 }
 
-StorePlaces::Paths StorePlaces::existing(const std::string& glob) {
-  constexpr size_t kMaxFiles = 64;
-  const size_t name_at = glob.rfind('/') + 1;
-  const std::string folder = glob.substr(0, name_at);
-  const std::string pattern = glob.substr(name_at);
-  const auto [listing, is_new] = listings_.try_emplace(expand_path(folder, folders_.working, folders_.home));
-  if (is_new) {
-    const Fd opened(open(listing->first.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    auto entries = opened.get() < 0 ? std::nullopt : list_folder(opened.get());
-    for (FolderEntry& entry : std::move(entries).value_or(std::vector<FolderEntry>())) {
-      // A server could make a symlink, to have its target hidden from the others.
-      if (entry.type != FileType::symlink) listing->second.push_back(std::move(entry.name));
-    }
-  }
-  Paths rules;
-  for (const std::string& name : listing->second) {
-    if (fnmatch(pattern.c_str(), name.c_str(), 0) == 0) rules.push_back(literal_rule(folder + name));
-  }
-  std::ranges::sort(rules);
-  return rules.size() > kMaxFiles ? Paths{literal_rule(folder) + pattern} : rules;
-}
-
 std::optional<std::string> StorePlaces::check_can_hide(const std::string& path) const {
-  const Trace trace = trace_path(expand_path(path, folders_.working, folders_.home));
+  const Trace trace =
+      trace_unless_silent(expand_path(path, folders_.working, folders_.home)).value_or(Trace());
   if (trace.type != FileType::folder) return std::nullopt;
   if (folders_.spans_home(trace.real)) return "the home folder";
   if (is_within(folders_.working, trace.real)) return "the working directory";

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -32,10 +31,6 @@ class StorePlaces {
   /// What a variable such as KUBECONFIG names. With `but_own`, the value in Cordon's environment is left out.
   Named named_by(std::string_view variable, bool but_own);
 
-  /// The rules for the files that now match `glob`, whose wildcards are in its last name. A glob itself would
-  /// make each launch start ripgrep.
-  Paths existing(const std::string& glob);
-
   /// What a server needs and would lose if `path` were hidden, if anything.
   [[nodiscard]] std::optional<std::string> check_can_hide(const std::string& path) const;
 
@@ -46,8 +41,6 @@ class StorePlaces {
   const Folders& folders_;
   const Environment& environment_;
   std::optional<Environment> parent_;
-  /// The names in each folder that `existing` has listed.
-  std::map<std::string, Paths> listings_;
 };
 
 }  // namespace cordon

@@ -60,8 +60,10 @@ std::vector<std::string> hosts_in(const std::vector<std::string>& urls) {
 std::vector<std::string> with_secrets(std::vector<std::string> paths, const Folders& folders) {
   constexpr size_t kMaxSize = size_t{1} << 20;
   std::erase_if(paths, [&](const std::string& written) {
-    const Trace trace = trace_path(expand_path(written, folders.working, folders.home));
-    return trace.type != FileType::other || !holds_secret(read_file(trace.real, kMaxSize).value_or(""));
+    // A file that cannot be read now may hold one.
+    const auto trace = trace_unless_silent(expand_path(written, folders.working, folders.home));
+    return trace &&
+           (trace->type != FileType::other || !holds_secret(read_file(trace->real, kMaxSize).value_or("")));
   });
   return paths;
 }
@@ -93,7 +95,7 @@ size_t longest_of(const Variables::Values& values) {
 }
 
 bool may_have_no_value(std::string_view text) {
-  return depends_on_secret(text) || contains(text, "${store") || contains(text, "${existing:");
+  return depends_on_secret(text) || contains(text, "${store");
 }
 
 }  // namespace
@@ -288,7 +290,7 @@ Variables::Values Variables::expand_reference(const Reference& reference, const 
   Values values = values_of(reference, use);
   for (const std::string& value : values) count_towards_limits(1, value.size());
   // Escaping a glob in a variable that the user denies would deny less.
-  if (!use.is_path_rule || kind == "existing" || (kind == "env" && use.denies)) return values;
+  if (!use.is_path_rule || (kind == "env" && use.denies)) return values;
   const bool is_whole_path = starts_text && (reference.after.empty() || reference.after.starts_with('/'));
   for (std::string& value : values)
     value = is_whole_path ? as_literal_rule(value, folders_) : literal_rule(value);
@@ -307,13 +309,6 @@ Variables::Values Variables::look_up(const Reference& reference, const Use& use)
   const std::string_view kind = reference.kind();
   const Use for_path{.is_path_rule = false, .denies = use.denies, .passed = use.passed};
   if (kind == "ifSecret") return with_secrets(expand_text(reference.argument(), for_path), folders_);
-  if (kind == "existing") {
-    Values rules;
-    for (const std::string& glob : expand_text(reference.argument(), for_path)) {
-      for (std::string& rule : places.existing(glob)) rules.push_back(std::move(rule));
-    }
-    return rules;
-  }
   if (kind == "store" || kind == "storeUnlessPassed") {
     if (!use.denies) throw Error("${" + std::string(kind) + ":NAME} is for denyRead and denyWrite only");
     return stores_named_by(std::string(reference.argument()), kind == "store" ? nullptr : use.passed);

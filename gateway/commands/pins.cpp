@@ -1,6 +1,7 @@
 #include <iostream>
 #include <utility>
 
+#include "base/atomic_file.hpp"
 #include "base/error.hpp"
 #include "base/json/writer.hpp"
 #include "base/printable.hpp"
@@ -63,7 +64,7 @@ int run_pins(const std::vector<std::string>& words) {
     const std::string_view last = PinFile::versions_in(change).back();
     (last == PinFile::kNotStored ? pins.changed[subject] : pins.pinned[subject]) = last;
   }
-  pins.save(path);
+  pins.save(path, kCommandPatience);
   if (!as_json) std::cout << "Accepted. A running client gets withheld tools when it next lists them.\n";
   return 0;
 }

@@ -67,10 +67,11 @@ PinFile PinFile::load(const std::string& path) {
           .has_all_tools = has_all_tools == "true"};
 }
 
-void PinFile::save(const std::string& path) const {
-  write_file_atomically(path, "{\"format\": " + std::to_string(kFormat) + ", \"hasAllTools\": " +
-                                  (has_all_tools ? "true" : "false") + ",\n\"pinned\": " + to_json(pinned) +
-                                  ",\n\"changed\": " + to_json(changed) + "}\n");
+void PinFile::save(const std::string& path, std::chrono::milliseconds patience) const {
+  const std::string text =
+      "{\"format\": " + std::to_string(kFormat) + ", \"hasAllTools\": " + (has_all_tools ? "true" : "false") +
+      ",\n\"pinned\": " + to_json(pinned) + ",\n\"changed\": " + to_json(changed) + "}\n";
+  PendingFile(path, text, patience).commit();
 }
 
 }  // namespace cordon

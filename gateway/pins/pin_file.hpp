@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <optional>
 #include <string>
@@ -41,7 +42,7 @@ struct PinFile {
   static std::string path_for(const Folders& folders, std::string_view server);
   /// Empty if there is no file. Throws an Error if it is damaged.
   static PinFile load(const std::string& path);
-  void save(const std::string& path) const;
+  void save(const std::string& path, std::chrono::milliseconds patience) const;
 };
 
 }  // namespace cordon

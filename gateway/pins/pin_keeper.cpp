@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/atomic_file.hpp"
 #include "base/error.hpp"
 #include "base/json/writer.hpp"
 #include "base/shell.hpp"
@@ -62,7 +63,7 @@ void PinKeeper::reload_if_changed() {
 void PinKeeper::save() {
   if (!std::exchange(is_dirty_, false) || is_damaged_) return;
   try {
-    file_.save(path_);
+    file_.save(path_, kEventLoopPatience);
     version_ = version_of(path_);
   } catch (const Error& error) {
     log_.say(std::string("the pins hold for this run only: ") + error.what());

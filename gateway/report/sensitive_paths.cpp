@@ -29,6 +29,10 @@ SensitivePaths::SensitivePaths(const Folders& folders) : folders_(folders) {
   Variables variables(folders, environment, none, "");
   for (const std::string& store : variables.expand(layers.merged).filesystem.deny_read.values()) {
     const std::string path = expand_path(store, folders.working, folders.home);
+    if (const std::string_view name = name_of(store); name.ends_with('*')) {
+      backups_.emplace_back(real_path_if_known(parent_of(path)), name);
+      continue;
+    }
     (store.starts_with('.') ? project_stores_ : stores_).push_back(real_path_if_known(path));
   }
   const std::string search_path =
@@ -61,7 +65,9 @@ bool SensitivePaths::affects_programs(const std::string& path) const {
 }
 
 bool SensitivePaths::is_in_store(const std::string& path) const {
-  return is_within_any(path, stores_) || is_within_any(path, project_stores_);
+  const auto is_backup = [&](const PathPattern& glob) { return glob.match(components_of(path)).has_value(); };
+  return is_within_any(path, stores_) || is_within_any(path, project_stores_) ||
+         std::ranges::any_of(backups_, is_backup);
 }
 
 bool SensitivePaths::holds_stores(const std::string& folder) const {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "profiles/folders.hpp"
+#include "sandbox/policy/path_pattern.hpp"
 
 namespace cordon {
 
@@ -27,6 +28,7 @@ class SensitivePaths {
   std::vector<std::string> stores_;
   /// Stores whose folder may still be proposed, such as those in a project.
   std::vector<std::string> project_stores_;
+  std::vector<PathPattern> backups_;
   std::vector<std::string> program_folders_;
 };
 

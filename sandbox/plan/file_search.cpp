@@ -13,8 +13,8 @@
 namespace cordon {
 namespace {
 
-/// ripgrep lists regular files. Folders and symlinks, which it leaves out, come from a walk that runs
-/// meanwhile. Where ripgrep cannot be used, the walk does all.
+/// A walk finds all down to the search depth. For the read globs that reach deeper, ripgrep runs meanwhile,
+/// since it is faster in a large tree. Where it cannot be used, the walk goes all the way.
 class FileSearch {
  public:
   FileSearch(ResolvedPolicy& resolved, size_t depth, const SurveyOptions& options)
@@ -35,40 +35,31 @@ class FileSearch {
   }
 
  private:
-  /// Walks the roots, and leaves ripgrep running if it is to find the regular files.
+  /// Walks the roots, and leaves ripgrep running if it is to go deeper.
   std::vector<std::pair<std::string, FileType>> list_candidates() {
-    constexpr size_t kSmallTree = 500;
     constexpr size_t kAnyDepth = PATH_MAX;
-    RipgrepQuery query = ripgrep_query();
+    const RipgrepQuery deep = deep_globs();
     // ripgrep would wait for a silent mount for ever.
-    const bool uses_ripgrep =
-        Ripgrep::can_answer(query) && std::ranges::all_of(query.roots, [](const SearchRoot& root) {
-          return silent_mounts_under(root.path).empty();
-        });
-    const auto start_ripgrep = [&] {
-      if (uses_ripgrep && !ripgrep_) ripgrep_.emplace(query);
-    };
-    // The walk shows whether the tree is small, unless ripgrep has to go deeper than the walk does.
-    if (!query.folder_names.empty()) start_ripgrep();
+    const auto answers = [](const SearchRoot& root) { return silent_mounts_under(root.path).empty(); };
+    if (Ripgrep::can_answer(deep) && std::ranges::all_of(deep.roots, answers)) ripgrep_.emplace(deep);
 
     std::map<std::string, size_t> depths;
-    for (const SearchRoot& root : query.roots) {
-      const size_t depth = std::min(root.depth.value_or(kAnyDepth), uses_ripgrep ? depth_ : kAnyDepth);
-      depths[root.path] = std::max(depths[root.path], depth);
+    for (const FileRule& grant : rules_.allow_write) {
+      if (!rules_.hidden_by(components_of(grant.pattern.base()))) depths[grant.pattern.base()] = depth_;
+    }
+    for (const FileRule& glob : read_globs_) {
+      size_t& depth = depths[glob.pattern.base()];
+      depth =
+          std::max(depth, std::min(glob.pattern.reach().value_or(kAnyDepth), ripgrep_ ? depth_ : kAnyDepth));
     }
     std::vector<std::pair<std::string, FileType>> found;
-    size_t entries = 0;
     for (const auto& [root, depth] : depths) {
       match_read_globs(components_of(root));
       walk(root, depth, [&](const std::string& path, FileType type) {
-        if (++entries == kSmallTree) start_ripgrep();
-        if (type == FileType::symlink || type == FileType::folder ||
-            (!uses_ripgrep && may_match(name_of(path))))
+        if (type == FileType::symlink || type == FileType::folder || may_match(name_of(path)))
           found.emplace_back(path, type);
       });
     }
-    query.is_small = true;
-    start_ripgrep();
     return found;
   }
 
@@ -90,28 +81,15 @@ class FileSearch {
     return rules_.has_rule_for_name(name) || read_globs_.can_end_at(name);
   }
 
-  RipgrepQuery ripgrep_query() const {
+  RipgrepQuery deep_globs() const {
     RipgrepQuery query;
-    const auto add_root = [&](const std::string& path, std::optional<size_t> depth) {
-      if (type_at(path) == FileType::folder) query.roots.push_back({path, depth});
-    };
-    for (const FileRule& grant : rules_.allow_write) {
-      if (!rules_.hidden_by(components_of(grant.pattern.base()))) add_root(grant.pattern.base(), depth_);
-    }
     for (const FileRule& rule : read_globs_) {
       const PathPattern& glob = rule.pattern;
-      // Below the depth of the walk, a matching folder is found only through the files in it.
       const auto reach = glob.reach();
-      const bool is_deep = !reach || *reach > depth_;
-      add_root(glob.base(), reach && is_deep ? *reach + 1 : reach);
-      query.file_names.emplace_back(glob.last_component());
-      if (is_deep) query.folder_names.emplace_back(glob.last_component());
-    }
-    for (const FileRule& rule : rules_.deny_write) {
-      if (!rule.pattern.is_literal()) query.file_names.emplace_back(rule.pattern.last_component());
-    }
-    for (const FileRule& rule : rules_.protect) {
-      if (!rule.pattern.reach()) query.file_names.emplace_back(rule.pattern.last_component());
+      if ((reach && *reach <= depth_) || type_at(glob.base()) != FileType::folder) continue;
+      // ripgrep lists no folders, so one that matches is found through the files in it.
+      query.roots.push_back({glob.base(), reach ? std::optional(*reach + 1) : std::nullopt});
+      query.names.emplace_back(glob.last_component());
     }
     return query;
   }
@@ -119,7 +97,7 @@ class FileSearch {
   void visit_folder(const std::string& path) {
     const std::string_view name = name_of(path);
     if (!options_.brokered && !is_silent_mount(path)) deny_if_unsearchable(path);
-    if (name == ".git") visit_protected_names(parent_of(path));
+    if (name == ".git" && !rules_.allow_write.empty()) visit_protected_names(parent_of(path));
     if (name.ends_with(".git")) visit_repository(name == ".git" ? parent_of(path) : path);
     if (may_match(name)) match_rules(path, FileType::folder);
   }
@@ -264,7 +242,7 @@ class FileSearch {
   RuleList read_globs_;
   std::set<std::string> glob_matches_;
   std::set<std::string> visited_;
-  std::map<std::string, FileType> types_;
+  KnownTypes types_;
   std::optional<Ripgrep> ripgrep_;
 };
 

@@ -102,10 +102,14 @@ void protect_programs(ResolvedPolicy& resolved, const std::string& command_searc
     }
     wide_grants.paths.insert(grant.pattern.base());
     if (!grant.pattern.is_literal()) continue;
+    // The user wrote a relative grant, but the client chose the working directory.
+    const std::string cause = grant.source.entry.starts_with('.')
+                                  ? ", because the command was started in " + resolved.working_directory
+                                  : "";
     resolved.weakenings.push_back(
-        grant.source.label() +
-        " takes in the whole home folder. The usual start-up files stay protected, but "
-        "your programs may load code from other places in it");
+        grant.source.label() + " takes in the whole home folder" + cause +
+        ". The usual start-up files stay protected, but your programs may load code from "
+        "other places in it");
   }
   const auto is_granted_narrowly = [&](const Trace& trace) {
     return FileRules::deepest(narrow_grants, components_of(trace.real)).has_value();

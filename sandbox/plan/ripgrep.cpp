@@ -51,13 +51,11 @@ std::vector<std::string> arguments_for(const RipgrepQuery& query) {
   const std::vector<SearchRoot> roots = merged(query.roots);
   std::vector<std::string> arguments{"rg",          "--files",     "--null",       "--hidden",
                                      "--no-ignore", "--no-config", "--no-messages"};
-  if (query.is_small) arguments.emplace_back("--threads=1");
   const auto portable = [](const std::string& name) {
     return is_portable(name, "*") && !contains(name, "**") ? name : "*";
   };
   std::set<std::string> globs;
-  for (const std::string& name : query.file_names) globs.insert(portable(name));
-  for (const std::string& name : query.folder_names) globs.insert("**/" + portable(name) + "/**");
+  for (const std::string& name : query.names) globs.insert({portable(name), "**/" + portable(name) + "/**"});
   if (globs.contains("*")) globs.clear();
   for (const std::string& glob : globs) arguments.push_back("--glob=" + glob);
   arguments.insert(arguments.end(), {"--glob=!/proc/", "--glob=!/sys/"});
@@ -114,7 +112,7 @@ bool Ripgrep::is_installed() {
 
 bool Ripgrep::can_answer(const RipgrepQuery& query) {
   constexpr size_t kMaxWords = 1000;  // They must fit on a command line.
-  return !query.roots.empty() && query.roots.size() + query.file_names.size() <= kMaxWords && is_installed();
+  return !query.roots.empty() && query.roots.size() + query.names.size() <= kMaxWords && is_installed();
 }
 
 Ripgrep::Ripgrep(const RipgrepQuery& query) {

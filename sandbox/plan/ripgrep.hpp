@@ -18,11 +18,8 @@ struct SearchRoot {
 
 struct RipgrepQuery {
   std::vector<SearchRoot> roots;
-  /// The names of the files to look for, and of folders whose files to look for. More may be found.
-  std::vector<std::string> file_names;
-  std::vector<std::string> folder_names = {};
-  /// In a small tree, starting and ending threads takes longer than the search.
-  bool is_small = false;
+  /// Files with these names are listed, and the files in folders with them. More may be found.
+  std::vector<std::string> names;
 };
 
 /// One run of ripgrep, which works in the background from construction on.

@@ -64,7 +64,7 @@ class RuleResolver {
     resolved_.symlinks.insert(resolved_.symlinks.end(), trace.symlinks.begin(), trace.symlinks.end());
   }
 
-  ResolvedEntry resolve(const RuleSource& source, ExistingName existing = ExistingName::is_literal) const {
+  ResolvedEntry resolve(const RuleSource& source, ExistingName existing = ExistingName::is_literal) {
     try {
       require_path_rule(source.entry);
     } catch (const Error& error) {
@@ -87,11 +87,12 @@ class RuleResolver {
           !has_wildcard(name) || (name != "**" && type != FileType::missing && type != FileType::symlink);
       if (!is_literal) {
         const std::string glob(rest.substr(static_cast<size_t>(name.data() - rest.data())));
-        return {trace_path(base), PathPattern("/", glob).is_literal() ? "" : glob, source};
+        return {trace_path(base, Patience::full, &types_), PathPattern("/", glob).is_literal() ? "" : glob,
+                source};
       }
       base = next;
     }
-    return {trace_path(base), "", source};
+    return {trace_path(base, Patience::full, &types_), "", source};
   }
 
   void add_denials(const std::vector<std::string>& entries, Source kind, ResolvedPolicy::DenyList list) {
@@ -301,6 +302,7 @@ class RuleResolver {
   FileRules& rules_ = resolved_.rules;
   /// Where the write grants and kept folders lead, whether or not they can be applied.
   WritableFolders writable_;
+  KnownTypes types_;
 };
 
 }  // namespace

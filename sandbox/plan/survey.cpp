@@ -32,7 +32,9 @@ std::map<std::string, MountSite> mount_sites(const std::vector<RulePath>& paths,
 
 void note_silent_mounts(ResolvedPolicy& resolved, bool brokered) {
   for (const std::string& point : known_silent_mounts()) {
-    const auto is_above = [&](const FileRule& glob) { return is_within(point, glob.pattern.base()); };
+    const auto is_above = [&](const FileRule& glob) {
+      return glob.pattern.may_match_under(components_of(point));
+    };
     const bool needs_mounts = !brokered || std::ranges::any_of(resolved.rules.read_globs(), is_above);
     (needs_mounts ? resolved.weakenings : resolved.notices)
         .push_back(SilentMount(point).what() +

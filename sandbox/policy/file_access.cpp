@@ -119,10 +119,8 @@ std::optional<Refusal> check_write(const FileRules& rules, const FileAccess& acc
 /// Whether a new folder at `path` could come to hold something that is granted.
 bool leads_to_grant(const FileRules& rules, std::string_view path) {
   const Components components = components_of(path);
-  return std::any_of(rules.allow_write.begin(), rules.allow_write.end(), [&](const FileRule& grant) {
-    const PathPattern& pattern = grant.pattern;
-    return pattern.passes_through(components) || (!pattern.reach() && is_within(path, pattern.base()));
-  });
+  return std::any_of(rules.allow_write.begin(), rules.allow_write.end(),
+                     [&](const FileRule& grant) { return grant.pattern.may_match_under(components); });
 }
 
 }  // namespace

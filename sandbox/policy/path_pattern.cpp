@@ -163,6 +163,10 @@ bool PathPattern::passes_through(const Components& path) const {
   return !remainders_under(path).empty();
 }
 
+bool PathPattern::may_match_under(const Components& folder) const {
+  return passes_through(folder) || (!reach() && agrees_with_base(folder));
+}
+
 std::optional<size_t> PathPattern::reach() const {
   if (std::find(glob_.begin(), glob_.end(), kAnyDepth) != glob_.end()) return std::nullopt;
   return glob_.size();

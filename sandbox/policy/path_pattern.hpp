@@ -34,6 +34,8 @@ class PathPattern {
 
   /// Whether `path` is a folder on the way to a match, so that a symlink there would redirect the pattern.
   bool passes_through(const Components& path) const;
+  /// Like `passes_through`, but a leading `**` counts too.
+  bool may_match_under(const Components& folder) const;
   /// The glob that is left to match under `path`, when `passes_through(path)`.
   std::vector<std::string> remainders_under(const Components& path) const;
 

@@ -111,7 +111,7 @@ test('the hidden paths come from the shipped profile "credentials"', async (t) =
   assert.doesNotMatch(ok(await world.cordon(['profiles', 'credentials'])), /@CLIENT/);
   const { rules } = await policyOf(world, ['true'], { env });
   const hidden = rules.filter(({ key, layer }) => key === 'filesystem.denyRead' && layer === 'shipped profile credentials');
-  assert.deepEqual(column('hiddenPaths').filter((written) => !written.startsWith('${existing:') && !hidden.some(({ value }) => `${locate(written, env)}/`.startsWith(`${value}/`))), []);
+  assert.deepEqual(column('hiddenPaths').filter((written) => !hidden.some(({ value }) => `${locate(written, env)}/`.startsWith(`${value}/`))), []);
 });
 
 test("the git server's profile reopens each hidden project file, since a repository may track it", async (t) => {
@@ -123,7 +123,7 @@ test("the git server's profile reopens each hidden project file, since a reposit
 test("docs/clients.md has each client's files, keys, protected names and hidden paths in its rows", () => {
   const lines = read('docs/clients.md').split('\n');
   const shown = (written) => written.replace(/^\.\//, '').replace('${xdgConfig}', '~/.config').replace('${xdgData}', '~/.local/share')
-    .replace(/\$\{(?:env|store\w*):(\w+)(:-~)?\}/, '$$$1').replace(/^\$\{existing:(.*)\}$/, '$1');
+    .replace(/\$\{(?:env|store\w*):(\w+)(:-~)?\}/, '$$$1');
   for (const client of clients) {
     const rows = lines.filter((line) => line.startsWith(`| ${client.name} |`)).join('\n');
     const expected = [

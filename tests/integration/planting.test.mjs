@@ -190,6 +190,13 @@ test('protected names hold where a variable has moved them, even one that only t
   await assertOnlyWritable(world, home, { refused, free, env: { ...env, ENV: 'production' } });
 });
 
+test('a profile that another server has used cannot be written', async (t) => {
+  const world = new World(t);
+  world.write('team/base.json', {});
+  ok(await world.cordon(['--profile', world.write('team/dev.json', { extends: './base.json' }), 'true']));
+  await assertOnlyWritable(world, project, { refused: ['team/dev.json', 'team/base.json'], free: ['team/notes'] });
+});
+
 describe('ripgrep', () => {
   const counting = (world) => `#!/bin/sh\necho run >> ${world.path('~/runs')}\nexec ${world.path('~/real-rg')} "$@"`;
   const filesystem = { allowWrite: ['.', '~/more'], denyRead: ['**/*.pem', '~/*.key', '**/keys'], denyWrite: ['**/*.lock'] };
@@ -203,7 +210,7 @@ describe('ripgrep', () => {
     await mountsOf(world, [], filesystem, { env: { PATH: `${path.dirname(planted)}:${world.env.PATH}` } });
     const machine = await machineFor(world);
     await machine.admin(`mount --bind ${planted} /usr/bin/rg`);
-    await mountsOf(world, machine.asUser, { denyRead: ['~/other'] });
+    await mountsOf(world, machine.asUser, { allowWrite: ['.'], denyRead: ['~/other', '~/*.key'] });
     assert.equal(world.exists('~/runs'), false);
     await mountsOf(world, machine.asUser, filesystem);
     assert.equal(world.read('~/runs'), 'run\n');
@@ -218,6 +225,7 @@ describe('ripgrep', () => {
     for (const name of names) assert.ok(withRipgrep.includes(`${world.path(name.replace(/\/.$/, ''))}\n`), name);
     await machine.admin('mount --bind /dev/null /usr/bin/rg');
     assert.equal(await mountsOf(world, machine.asUser, filesystem), withRipgrep);
+    assert.match(ok(await world.exec([...machine.asUser, cordon, 'doctor'])), /^missing +ripgrep\n.*slower\n.*apt install ripgrep/m);
   });
 });
 

@@ -64,16 +64,18 @@ for (const requests of ['unread', 'swallowed']) {
 }
 
 describe('a launch that needs a dead mount', { concurrency: true }, () => {
-  async function launch(t, settings, env) {
+  async function launch(t, settings, env = {}) {
     const world = new World(t);
     const machine = await machineFor(world);
     await machine.mountDead('~/dead', 'unread');
-    const path = env ? [`PATH=${world.path('~/dead/bin')}:${world.env.PATH}`] : [];
-    return world.exec([...machine.asUser, 'env', ...path, cordon, ...world.settings(settings), 'echo', 'ran']);
+    const variables = Object.entries(env).map(([name, value]) => `${name}=${world.path('~/dead')}/${value}`);
+    return world.exec([...machine.asUser, 'env', ...variables, cordon, ...world.settings(settings), 'echo', 'ran']);
   }
   const saysWhy = { status: 125, stdout: '', stderr: /the file system at .*\/dead does not answer/ };
   test('as a grant says why it fails', async (t) => assertHas(await launch(t, { filesystem: { allowWrite: ['~/dead'] } }), saysWhy));
-  test('for its program says why it fails', async (t) => assertHas(await launch(t, {}, true), saysWhy));
+  test('for its program says why it fails', async (t) => assertHas(await launch(t, {}, { PATH: 'bin:/usr/bin' }), saysWhy));
+  test('for a credential store hides all of it', async (t) =>
+    assertHas(await launch(t, { extends: 'default' }, { KUBECONFIG: 'config' }), { stdout: 'ran\n', stderr: /applies to all of .*\/dead/ }));
   test('for a denial hides all of it', async (t) =>
     assertHas(await launch(t, { filesystem: { denyRead: ['~/dead/keys'] } }), { stdout: 'ran\n', stderr: /applies to all of .*\/dead/ }));
 });

@@ -4,7 +4,8 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { describe, test } from 'node:test';
 import { policyOf, report } from './support/policy.mjs';
-import { World, assertHas, cordon, ok, quiet } from './support/world.mjs';
+import { liveShell } from './support/shell.mjs';
+import { World, assertHas, cordon, eventually, ok, quiet } from './support/world.mjs';
 
 /** Like a client that has `env` itself, and passes on only HOME and PATH. */
 const throughClient = (world, args, env) =>
@@ -111,13 +112,15 @@ test("backups, wallets, chat apps and other servers' profiles are hidden", async
   const names = ['~/.claude.json.backup.1766000000000', '~/.claude.json.Ab12Cd', '~/.npmrc.bak', '~/.zsh_history.new', '~/.netrc[1]',
     '~/.config/cordon/profiles/other.json', '~/.local/share/opencode/auth.json', '~/.bitcoin/wallet.dat', '~/.config/Slack/Cookies'];
   await assertHidden(world, names, (args) => world.cordon(args));
-  const many = Array.from({ length: 100 }, (_, i) => `~/.claude.json.backup.${i}`);
-  await assertHidden(world, many, (args) => world.cordon(args));
 });
 
-test('a backup does not make the launch need ripgrep', async (t) => {
+test('a backup that is made during the run is hidden too, and never proposed', async (t) => {
   const world = new World(t);
-  assertHas(await world.cordon(['/bin/cat', world.write('~/.claude.json.backup.1')], { env: { PATH: world.project } }), { status: 1, stdout: '' });
+  const shell = liveShell(world, { extends: 'default' });
+  await shell('true');
+  const [backup, other] = ['~/.claude.json.backup.1', '~/.claude.txt'].map((name) => world.write(name));
+  assert.equal(await shell(`cat ${backup} ${other}`), 'original');
+  assertHas(await eventually(() => world.violations()[0]), { target: backup, remedy: undefined });
 });
 
 test('a secret is withheld by its form, and an ordinary variable is not', async (t) => {

@@ -387,7 +387,6 @@ describe('doctor', () => {
       const result = await world.exec([cordon, ...words, 'doctor', '--json'], { env });
       return { status: result.status, ...faultsIn(result).find((check) => name.test(check.name)) };
     };
-    assertHas(await fault([], /ripgrep/, { PATH: world.project }), { status: 0, lost: /no server with a write grant/, fix: /install/i });
     assertHas(await fault([], /state folder/, { XDG_STATE_HOME: world.write('file', '') }), { status: 0, fix: /XDG_STATE_HOME/ });
     // A sandbox is a place without user namespaces.
     assertHas(await fault([cordon], /^namespaces/), { status: 1, lost: 'no server starts', fix: /namespace/ });

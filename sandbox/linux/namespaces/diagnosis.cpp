@@ -44,7 +44,7 @@ Trial try_sandbox(const Backend& backend, const std::string& home) {
 std::string ripgrep_error() {
   if (!Ripgrep::is_installed()) return "Install it as /usr/bin/rg: sudo apt install ripgrep (or dnf, pacman)";
   try {
-    Ripgrep({.roots = {{"/etc", 1}}, .file_names = {"passwd"}}).finish();
+    Ripgrep({.roots = {{"/etc", 1}}, .names = {"passwd"}}).finish();
   } catch (const Error& error) {
     return error.what();
   }
@@ -87,7 +87,7 @@ std::vector<Requirement> NamespacesBackend::diagnose(const std::string& home) co
                           .fix = "Use Linux 6.2 or later, which has Landlock ABI 3"});
   requirements.push_back({.name = "ripgrep",
                           .is_met = ripgrep.empty(),
-                          .lost = "a read glob over a large tree makes the launch slower",
+                          .lost = "a ** in a read rule over a large tree makes the launch slower",
                           .fix = ripgrep});
   requirements.push_back({.name = "inotify",
                           .is_met = static_cast<bool>(Fd(inotify_init1(IN_CLOEXEC))),

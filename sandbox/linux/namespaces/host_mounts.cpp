@@ -24,7 +24,7 @@ Fd watch_for_wake_ups(const Fd& table) {
 bool holds_subject(const std::string& path, const FileRule& rule) {
   const PathPattern& pattern = rule.pattern;
   if (pattern.base() == "/" && pattern.glob().starts_with("**")) return false;  // It holds under any name.
-  return pattern.passes_through(components_of(path)) || (!pattern.reach() && is_within(path, pattern.base()));
+  return pattern.may_match_under(components_of(path));
 }
 
 }  // namespace

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 #include <utility>
 
 namespace cordon {
@@ -43,9 +42,9 @@ MountKeeper::MountKeeper(Loop& loop, const Survey& survey, MountPlanner& planner
     deepest =
         std::max(deepest, components_of(glob.pattern.base()).size() + glob.pattern.reach().value_or(depth_));
   }
-  std::set<std::string> parents;
+  PathSet watched;
   for (const auto& [path, site] : survey.sites) {
-    if (site.watched && parents.insert(parent_of(path)).second) watch_ancestors(path);
+    if (site.watched) watch_ancestors(path, watched);
   }
   Sites found;
   for (const auto& [base, deepest] : glob_bases_) watch_for_globs(base, type_unless_silent(base), found);
@@ -75,13 +74,11 @@ void MountKeeper::watch_folder(const std::string& folder) {
                     ": a hidden file that appears or is replaced is not covered by a mount again");
 }
 
-void MountKeeper::watch_ancestors(const std::string& path) {
-  const Components components = components_of(path);
-  for (size_t depth = 0; depth < components.size(); ++depth) {
-    const std::string folder = path_of(components, depth);
-    if (type_at(folder) != FileType::folder || is_silent_mount(folder)) return;
-    watch_folder(folder);
-  }
+void MountKeeper::watch_ancestors(const std::string& path, PathSet& done) {
+  const std::string folder = parent_of(path);
+  if (!done.insert(folder).second) return;
+  watch_ancestors(folder, done);
+  if (type_unless_silent(folder) == FileType::folder) watch_folder(folder);
 }
 
 void MountKeeper::watch_for_globs(const std::string& path, FileType type, Sites& found) {
@@ -161,10 +158,11 @@ void MountKeeper::follow_host_mounts() {
 }
 
 void MountKeeper::find_sites_under(const std::string& path, Sites& found) {
+  PathSet watched;
   for (auto site = survey_.sites.lower_bound(path);
        site != survey_.sites.end() && site->first.starts_with(path); ++site) {
     if (!is_within(site->first, path)) continue;
-    if (site->second.watched) watch_ancestors(site->first);
+    if (site->second.watched) watch_ancestors(site->first, watched);
     found[site->first] = {type_unless_silent(site->first), site->second.keep_visible, true};
   }
   if (!globs_.empty()) {

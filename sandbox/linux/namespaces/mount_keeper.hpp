@@ -40,7 +40,8 @@ class MountKeeper {
   using Sites = std::map<std::string, MountSite>;
 
   void watch_folder(const std::string& folder);
-  void watch_ancestors(const std::string& path);
+  /// `done` has the folders that need no second look.
+  void watch_ancestors(const std::string& path, PathSet& done);
   void watch_for_globs(const std::string& path, FileType type, Sites& found);
   void read_events();
   void on_new_entry(const std::string& path);
