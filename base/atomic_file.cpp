@@ -22,8 +22,9 @@ std::string staging_path_for(const std::string& path) {
 
 /// Call it with the lock held, when a staging folder can only be that of a process that was killed.
 void remove_staging_folder(const std::string& path) {
-  if (type_at(path) != FileType::folder) return;
-  fchmodat(AT_FDCWD, path.c_str(), S_IRWXU, AT_SYMLINK_NOFOLLOW);
+  if (type_at(path) != FileType::folder ||
+      fchmodat(AT_FDCWD, path.c_str(), S_IRWXU, AT_SYMLINK_NOFOLLOW) != 0)
+    return;
   const Fd folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   for (const FolderEntry& entry : list_folder(folder.get()).value_or(std::vector<FolderEntry>()))
     unlinkat(folder.get(), entry.name.c_str(), 0);
