@@ -45,7 +45,9 @@ std::optional<std::string> read_all(int fd, size_t limit) {
 
 std::optional<std::string> read_file(const std::string& path, size_t limit, int folder) {
   // Opening does not wait, so a FIFO without a writer in place of the file reads as empty.
-  const Fd file(openat(folder, path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  Fd file(openat(folder, path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  // A file server such as Samba has a lease on it, and gives that up when asked.
+  if (!file && errno == EWOULDBLOCK) file = Fd(openat(folder, path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
   if (!file) return std::nullopt;
   fcntl(file.get(), F_SETFL, 0);
   return read_all(file.get(), limit);

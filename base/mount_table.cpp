@@ -6,6 +6,7 @@
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "base/trace.hpp"
 
 namespace cordon {
 namespace {
@@ -43,7 +44,10 @@ MountTable::MountTable() {
 }
 
 std::vector<std::string> MountTable::points_not_in(const MountTable& other) const {
-  const auto identity = [](const Mount& mount) { return mount.id + " " + mount.device + " " + mount.point; };
+  // The kernel reuses ids at once.
+  const auto identity = [](const Mount& mount) {
+    return mount.id + " " + mount.device + " " + mount.root + '\0' + mount.point;
+  };
   std::set<std::string> known;
   for (const Mount& mount : other.mounts_) known.insert(identity(mount));
   std::vector<std::string> points;
@@ -70,7 +74,9 @@ std::vector<std::string> MountTable::other_names(const std::string& path) const 
   for (const Mount& mount : mounts_) {
     if (mount.device != parent->device || !is_within(on_disk, mount.root)) continue;
     std::string name = rebased(on_disk, mount.root, mount.point);
-    if (name != path && mount_containing(name) == &mount && type_at(name) == type_at(path))
+    if (name == path || mount_containing(name) != &mount) continue;
+    // The mount may lie under a later one. If that does not answer, the name is kept.
+    if (!trace_unless_silent(name) || type_at(name) == type_unless_silent(path))
       names.push_back(std::move(name));
   }
   return names;

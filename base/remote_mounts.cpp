@@ -116,6 +116,12 @@ bool has_remote_mounts() {
          !remote_points_where([](const std::string&, const MountVerdict&) { return true; }).empty();
 }
 
+bool is_remote_mount(const std::string& folder) {
+  return !remote_points_where([&](const std::string& point, const MountVerdict&) {
+            return point == folder;
+          }).empty();
+}
+
 bool is_silent_mount(const std::string& folder, Patience patience) {
   if (is_probing_off) return false;
   RemoteMounts& mounts = remote_mounts();
@@ -129,6 +135,10 @@ bool is_silent_mount(const std::string& folder, Patience patience) {
     return verdict.is_silent;
 
   lock.unlock();
+  // The way to this one may lead through another.
+  for (std::string above = folder; above != "/";) {
+    if (is_silent_mount(above = parent_of(above), patience)) return true;
+  }
   verdict.is_silent = !answers_within(folder, patience == Patience::brief ? 1s : 5s);
   verdict.valid_until =
       std::chrono::steady_clock::now() + (verdict.is_silent ? kSilenceLifetime : kAnswerLifetime);

@@ -23,6 +23,9 @@ enum class Patience {
 /// If not, no path needs a check.
 bool has_remote_mounts();
 
+/// Whether `folder` is the mount point of such a file system.
+bool is_remote_mount(const std::string& folder);
+
 /// False at once for a folder that is not the mount point of such a file system.
 bool is_silent_mount(const std::string& folder, Patience patience = Patience::brief);
 

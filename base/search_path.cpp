@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
@@ -12,6 +14,12 @@ namespace cordon {
 bool is_executable_file(const std::string& path) {
   struct stat status {};
   return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && access(path.c_str(), X_OK) == 0;
+}
+
+bool is_interpreter(std::string_view name) {
+  const auto known = split("node nodejs bun deno tsx ts-node python pypy ruby perl php java uv sh bash", " ");
+  return std::find(known.begin(), known.end(), name.substr(0, name.find_last_not_of("0123456789.") + 1)) !=
+         known.end();
 }
 
 std::optional<std::string> find_program(std::string_view name, std::string_view search_path,

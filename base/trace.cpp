@@ -29,6 +29,7 @@ Trace trace_path(std::string_view path, Patience patience, KnownTypes* known) {
     pending.pop_back();
     if (name == ".") continue;
     require_answer(trace.real, patience);
+    if (name == "..") trace.folders_left.push_back(trace.real);
     const std::string next = name == ".." ? parent_of(trace.real) : join_path(trace.real, name);
     if (trace.type != FileType::missing || name == "..") trace.type = remembered_type(next, known);
     // What a symlink in /proc means depends on the process that follows it.

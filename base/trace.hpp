@@ -24,6 +24,8 @@ struct Trace {
   FileType type = FileType::missing;
   /// Those that were followed, in order.
   std::vector<Symlink> symlinks;
+  /// The folders that a ".." led out of.
+  std::vector<std::string> folders_left = {};
 };
 
 /// The answers of `type_at`, for resolving many paths that start alike.

@@ -1,5 +1,7 @@
 #include "profiles/config.hpp"
 
+#include <sys/auxv.h>
+
 #include "base/error.hpp"
 #include "base/path.hpp"
 #include "base/search_path.hpp"
@@ -73,12 +75,12 @@ NetworkPolicy network_policy(const Settings::Network& rules, const Environment& 
   return network;
 }
 
-/// A profile that came through a pipe has no path to protect.
-std::vector<std::string> profiles_with_paths(std::vector<std::string> profiles) {
-  std::erase_if(profiles, [](const std::string& path) {
+/// A file that came through a pipe or a descriptor has no path to protect.
+std::vector<std::string> without_descriptors(std::vector<std::string> paths) {
+  std::erase_if(paths, [](const std::string& path) {
     return path.starts_with("/dev/fd/") || path.starts_with("/proc/") || path == "/dev/stdin";
   });
-  return profiles;
+  return paths;
 }
 
 /// Cordon's folders count in each of their places, because the next launch may have other variables.
@@ -93,6 +95,13 @@ void protect_own_files(FilesystemPolicy& files, const Folders& folders, StorePla
   }
   files.own_files.push_back(folders.srt_settings());
   if (const auto program = read_symlink("/proc/self/exe")) files.own_files.push_back(*program);
+  // The client will use this name again, and it may lead through symlinks.
+  const auto* started_as =
+      reinterpret_cast<const char*>(getauxval(AT_EXECFN));  // NOLINT(performance-no-int-to-ptr)
+  if (started_as != nullptr) {
+    for (std::string& path : without_descriptors({join_path(folders.working, started_as)}))
+      files.own_files.push_back(std::move(path));
+  }
   if (!files.allow_write.empty()) files.other_own_files = recorded_profiles(places.all_of(&Folders::state));
 }
 
@@ -127,7 +136,7 @@ Config configure(const PolicyChoice& choice, const std::vector<std::string>& wor
     if (const auto exposure = check_srt_settings(layers, folders, environment))
       config.weakenings.push_back(exposure->what + ". " + exposure->fix);
   }
-  std::vector<std::string> profiles = profiles_with_paths(layers.files);
+  std::vector<std::string> profiles = without_descriptors(layers.files);
   if (choice.is_launch) {
     for (std::string& notice : record_profiles(folders, profiles))
       config.notices.push_back(std::move(notice));

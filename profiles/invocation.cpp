@@ -10,7 +10,6 @@
 #include "base/search_path.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
-#include "sandbox/plan/program.hpp"
 
 namespace cordon {
 namespace {

@@ -62,8 +62,9 @@ std::vector<std::string> with_secrets(std::vector<std::string> paths, const Fold
   std::erase_if(paths, [&](const std::string& written) {
     // A file that cannot be read now may hold one.
     const auto trace = trace_unless_silent(expand_path(written, folders.working, folders.home));
-    return trace &&
-           (trace->type != FileType::other || !holds_secret(read_file(trace->real, kMaxSize).value_or("")));
+    if (trace && trace->type != FileType::other) return true;
+    const auto text = trace ? read_file(trace->real, kMaxSize) : std::nullopt;
+    return text && !holds_secret(*text);
   });
   return paths;
 }

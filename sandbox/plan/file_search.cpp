@@ -54,6 +54,7 @@ class FileSearch {
     }
     std::vector<std::pair<std::string, FileType>> found;
     for (const auto& [root, depth] : depths) {
+      if (type_unless_silent(root) == FileType::missing) continue;
       match_read_globs(components_of(root));
       walk(root, depth, [&](const std::string& path, FileType type) {
         if (type == FileType::symlink || type == FileType::folder || may_match(name_of(path)))
@@ -86,7 +87,7 @@ class FileSearch {
     for (const FileRule& rule : read_globs_) {
       const PathPattern& glob = rule.pattern;
       const auto reach = glob.reach();
-      if ((reach && *reach <= depth_) || type_at(glob.base()) != FileType::folder) continue;
+      if ((reach && *reach <= depth_) || type_unless_silent(glob.base()) != FileType::folder) continue;
       // ripgrep lists no folders, so one that matches is found through the files in it.
       query.roots.push_back({glob.base(), reach ? std::optional(*reach + 1) : std::nullopt});
       query.names.emplace_back(glob.last_component());
@@ -98,7 +99,7 @@ class FileSearch {
     const std::string_view name = name_of(path);
     if (!options_.brokered && !is_silent_mount(path)) deny_if_unsearchable(path);
     if (name == ".git" && !rules_.allow_write.empty()) visit_protected_names(parent_of(path));
-    if (name.ends_with(".git")) visit_repository(name == ".git" ? parent_of(path) : path);
+    if (name == ".git" || name == "refs") visit_repository(parent_of(path));
     if (may_match(name)) match_rules(path, FileType::folder);
   }
 
@@ -175,11 +176,15 @@ class FileSearch {
       }
     }
     for (const ResolvedEntry& entry : entries) {
-      // Do not extend the rule to /dev, or to a folder that holds the working directory.
       const std::string& real = entry.base.real;
-      const bool is_too_wide =
-          entry.glob.empty() && (is_within(real, "/dev") || is_within(resolved_.working_directory, real));
-      if (!is_too_wide) resolved_.deny(list, entry);
+      if (entry.glob.empty() && is_within(real, "/dev")) continue;
+      if (!entry.glob.empty() || !is_within(resolved_.working_directory, real)) {
+        resolved_.deny(list, entry);
+      } else if (hides || is_within_any(resolved_.working_directory, resolved_.writable_roots)) {
+        resolved_.weakenings.push_back(entry.source.label() + " is not extended to " + real +
+                                       ", where the symlink " + path +
+                                       " leads, because the server was started there");
+      }
     }
   }
 

@@ -47,12 +47,6 @@ void add_installation(const std::string& program, std::string_view home, std::ve
 
 }  // namespace
 
-bool is_interpreter(std::string_view name) {
-  const auto known = split("node nodejs bun deno tsx ts-node python pypy ruby perl php java uv sh bash", " ");
-  return std::find(known.begin(), known.end(), name.substr(0, name.find_last_not_of("0123456789.") + 1)) !=
-         known.end();
-}
-
 std::vector<std::string> installation_of(std::string_view name, const ProgramSearch& search) {
   constexpr size_t kMaxPrograms = 8;
   std::vector<std::string> paths;

@@ -9,8 +9,6 @@
 
 namespace cordon {
 
-bool is_interpreter(std::string_view name);
-
 struct ProgramSearch {
   std::string_view search_path;
   std::string_view working_directory;

@@ -30,10 +30,8 @@ void protect_in_place(ResolvedPolicy& resolved, const std::vector<ProtectedName>
     if (glob.empty() && (is_within(resolved.home, place.real) || is_within(place.real, "/dev"))) continue;
     for (const std::string& base : bases) resolved.rules.protect.push_back(rule_for_name(base, glob, name));
     resolved.anchored_names.push_back({.folder = place.real, .glob = glob});
-    if (std::exchange(is_used, true)) continue;
-    for (const Symlink& symlink : place.symlinks)
-      resolved.rules.pinned_symlinks.push_back(
-          {PathPattern(symlink.path), resolved.rules.protect.all().back().source});
+    if (!std::exchange(is_used, true))
+      resolved.rules.pin_way_to(place, resolved.rules.protect.all().back().source);
   }
 }
 
@@ -44,8 +42,8 @@ std::vector<Trace> program_folders(const ResolvedPolicy& resolved, std::string s
   std::vector<Trace> folders;
   std::set<std::string_view> seen;
   for (const std::string_view folder : split(search_path, ":")) {
-    if (folder.find_first_of("/~") != 0 || !seen.insert(folder).second) continue;
-    if (auto trace = trace_unless_silent(expand_path(folder, "/", resolved.home)))
+    if (!seen.insert(folder).second) continue;
+    if (auto trace = trace_unless_silent(expand_path(folder, resolved.working_directory, resolved.home)))
       folders.push_back(std::move(*trace));
   }
   return folders;
@@ -111,8 +109,8 @@ void protect_programs(ResolvedPolicy& resolved, const std::string& command_searc
         ". The usual start-up files stay protected, but your programs may load code from "
         "other places in it");
   }
-  const auto is_granted_narrowly = [&](const Trace& trace) {
-    return FileRules::deepest(narrow_grants, components_of(trace.real)).has_value();
+  const auto is_granted = [](const RuleList& grants, const std::string& path) {
+    return FileRules::deepest(grants, components_of(path)).has_value();
   };
   const WritableFolders none;
   const ProgramSearch search{
@@ -120,15 +118,21 @@ void protect_programs(ResolvedPolicy& resolved, const std::string& command_searc
   std::set<std::string> exposed;
   for (const Trace& folder : program_folders(resolved, command_search_path)) {
     const auto protect = [&](const Trace& trace) {
-      if (!wide_grants.could_have_written(trace) || is_granted_narrowly(trace) ||
-          is_within(resolved.home, trace.real))
-        return;
-      resolved.deny(&FileRules::protect, {trace, "", {RuleSource::Kind::program_folder, folder.real}});
+      // With "." on PATH, this would lock the whole project.
+      const bool is_too_wide =
+          is_within(resolved.home, trace.real) || is_within(resolved.working_directory, trace.real);
+      if (wide_grants.could_have_written(trace) && !is_granted(narrow_grants, trace.real) && !is_too_wide)
+        resolved.deny(&FileRules::protect, {trace, "", {RuleSource::Kind::program_folder, folder.real}});
     };
     protect(folder);
-    if (is_granted_narrowly(folder) &&
-        !resolved.rules.write_denied_by(components_of(folder.real), FileType::folder))
-      exposed.insert(folder.real);
+    const auto is_writable = [&](const std::string& path) {
+      return is_granted(resolved.rules.allow_write, path) &&
+             !resolved.rules.write_denied_by(components_of(path), FileType::folder);
+    };
+    if (is_writable(folder.real)) exposed.insert(folder.real);
+    for (const Symlink& symlink : folder.symlinks) {
+      if (is_granted(narrow_grants, symlink.path) && is_writable(symlink.path)) exposed.insert(symlink.path);
+    }
     if (wide_grants.paths.empty()) continue;
     for (const std::string& path : installations_in(folder.real, search)) protect(trace_path(path));
   }

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/error.hpp"
+#include "base/search_path.hpp"
 #include "base/text.hpp"
 #include "sandbox/policy/repositories.hpp"
 
@@ -20,15 +22,20 @@ std::string read_git_file(const std::string& path) {
   const auto trace = trace_unless_silent(path);
   struct stat status {};
   if (!trace || stat(trace->real.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
-  return read_file(trace->real, kMaxSize).value_or("");
+  auto text = read_file(trace->real, kMaxSize);
+  // A file that git cannot read either names nothing. Any other failure must not pass for an empty file.
+  if (!text && errno != EACCES && errno != ENOENT) check(-1, "read", path);
+  return std::move(text).value_or("");
 }
 
 class GitFileSearch {
  public:
   /// `tree` is the top of the working tree, or empty for settings that hold in all.
-  GitFileSearch(const FileRules& rules, std::string tree) : rules_(rules), tree_(std::move(tree)) {}
+  GitFileSearch(const FileRules& rules, std::string tree)
+      : home(rules.home), rules_(rules), tree_(std::move(tree)) {}
 
   void search_git_folder(const std::string& own) {
+    git_folder_ = own;
     const std::string common = join_path(own, trim(read_git_file(own + "/commondir")));
     for (const std::string& folder : std::set{own, common}) {
       for (const std::string_view name : kRepositorySettings) {
@@ -54,6 +61,8 @@ class GitFileSearch {
       add_named(named, named.role == GitPath::Role::include ? config_folder : tree_);
   }
 
+  /// What `~` stands for.
+  std::string home;
   std::vector<GitFile> files;
   /// Those that could not be resolved for lack of a working tree.
   std::vector<GitPath> relative_paths;
@@ -82,7 +91,7 @@ class GitFileSearch {
 
   void add_named(const GitPath& named, const std::string& folder) {
     if (folder.empty() && named.path.find_first_of("/~") != 0) return relative_paths.push_back(named);
-    const std::string path = expand_path(named.path, folder, rules_.home);
+    const std::string path = expand_path(named.path, folder, home);
     if (!is_protected(kGitConfig)) return;  // The server could name other files anyway.
     switch (named.role) {
       case GitPath::Role::include:
@@ -90,10 +99,16 @@ class GitFileSearch {
         return read_config(path);
       case GitPath::Role::hooks:
         add(path, kGitHooks, named.key);
+        // The hooks of a push run in the git folder, and a relative path starts there.
+        if (!git_folder_.empty()) add(expand_path(named.path, git_folder_, home), kGitHooks, named.key);
         return add_symlinks_in(path, named.key);
-      case GitPath::Role::argument:
-        if (const auto trace = trace_unless_silent(path); !trace || trace->type != FileType::other) return;
+      case GitPath::Role::script:
+      case GitPath::Role::argument: {
+        const auto trace = trace_unless_silent(path);
+        if (!trace || trace->type != FileType::other) return;
+        if (named.role == GitPath::Role::argument && !is_executable_file(trace->real)) return;
         break;
+      }
       case GitPath::Role::program:
         break;
     }
@@ -102,6 +117,7 @@ class GitFileSearch {
 
   const FileRules& rules_;
   std::string tree_;
+  std::string git_folder_;
   std::set<std::string> configs_read_;
 };
 
@@ -111,8 +127,9 @@ std::string git_folder_of(const std::string& folder) {
   std::string dot_git = join_path(folder, ".git");
   const FileType type = type_at(dot_git);
   if (type == FileType::missing) {
-    const bool is_bare =
-        folder.ends_with(".git") && name_of(folder) != ".git" && type_at(folder + "/HEAD") == FileType::other;
+    const bool is_bare = name_of(folder) != ".git" && is_repository([&](std::string_view name) {
+                           return type_at(join_path(folder, name)) != FileType::missing;
+                         });
     return is_bare ? folder : "";
   }
   // In a worktree or submodule, it is a file that names the folder with the settings and hooks.
@@ -139,8 +156,7 @@ std::optional<FileRules> with_repository_rules(const FileRules& rules, const std
       continue;
     if (!extended) extended = rules;
     extended->protect.push_back({PathPattern(trace.real), source});
-    for (const Symlink& symlink : trace.symlinks)
-      extended->pinned_symlinks.push_back({PathPattern(symlink.path), source});
+    extended->pin_way_to(trace, source);
   }
   return extended;
 }
@@ -148,9 +164,14 @@ std::optional<FileRules> with_repository_rules(const FileRules& rules, const std
 std::vector<GitFile> search_user_git_settings(FileRules& rules,
                                               const std::vector<Environment>& environments) {
   GitFileSearch search(rules, "");
-  for (const std::string& file :
-       {std::string("/etc/gitconfig"), rules.home + "/.gitconfig", rules.home + "/.config/git/config"})
-    search.read_config(file);
+  search.read_config("/etc/gitconfig");
+  std::vector<std::string> homes{rules.home};
+  for (const Environment& environment : environments)
+    homes.push_back(value_of(environment, "HOME", rules.home));
+  for (; !homes.empty(); homes.pop_back()) {
+    search.home = homes.back();
+    for (const char* file : {"/.gitconfig", "/.config/git/config"}) search.read_config(search.home + file);
+  }
   for (const Environment& environment : environments) {
     for (const auto& [variable, below] : {std::pair{"XDG_CONFIG_HOME", "/git/config"},
                                           {"GIT_CONFIG_GLOBAL", ""},

@@ -141,8 +141,7 @@ class RuleResolver {
       resolved_.deny(&FileRules::deny_write, {trace_path(path), "", {Source::own_file}});
     for (const std::string& path : policy_.filesystem.other_own_files) {
       const auto trace = writable_.contains(path) ? trace_unless_silent(path) : std::nullopt;
-      if (trace && trace->type != FileType::missing)
-        resolved_.deny(&FileRules::deny_write, {*trace, "", {Source::own_file}});
+      if (trace) resolved_.deny(&FileRules::deny_write, {*trace, "", {Source::own_file}});
     }
     protect_programs(resolved_, options_.search_path);
   }
@@ -230,8 +229,8 @@ class RuleResolver {
         rules_.allow_read.push_back({PathPattern(folder), {Source::private_folder}});
         resolved_.temp_folder = folder;
       } else if (folder != "/dev/shm") {
-        resolved_.notices.push_back("filesystem.privateTmp is not applied: filesystem.allowWrite names " +
-                                    folder);
+        resolved_.weakenings.push_back("filesystem.privateTmp is not applied: filesystem.allowWrite names " +
+                                       folder);
       }
     }
   }
@@ -317,12 +316,12 @@ std::vector<std::string> ResolvedPolicy::names_of(const std::string& real) const
 }
 
 void ResolvedPolicy::deny(DenyList list, const ResolvedEntry& entry) {
-  for (const Symlink& symlink : entry.base.symlinks)
-    rules.pinned_symlinks.push_back({PathPattern(symlink.path), entry.source});
+  rules.pin_way_to(entry.base, entry.source);
   const Role role = list == &FileRules::deny_read ? Role::hidden : Role::write_denied;
   for (const std::string& name : names_of(entry.base.real)) {
     (rules.*list).push_back({PathPattern(name, entry.glob), entry.source});
-    if (role == Role::hidden || entry.glob.empty()) paths.push_back({role, name, entry.base.type});
+    if (role == Role::hidden || entry.glob.empty())
+      paths.push_back({role, name, name == entry.base.real ? entry.base.type : type_unless_silent(name)});
   }
 }
 

@@ -30,6 +30,18 @@ std::map<std::string, MountSite> mount_sites(const std::vector<RulePath>& paths,
   return sites;
 }
 
+/// Mounting over a folder waits for every lookup in it, and one in a dead mount never ends.
+void avoid_silent_mounts(ResolvedPolicy& resolved) {
+  for (const MountTable::Mount& mount : resolved.host_mounts.mounts()) {
+    const auto is_there = [&](const RulePath& site) { return site.path == mount.point; };
+    if (!is_remote_mount(mount.point) || std::ranges::none_of(resolved.paths, is_there) ||
+        !is_silent_mount(mount.point))
+      continue;
+    std::erase_if(resolved.paths, is_there);
+    resolved.weakenings.push_back(no_mount_notice(mount.point));
+  }
+}
+
 void note_silent_mounts(ResolvedPolicy& resolved, bool brokered) {
   for (const std::string& point : known_silent_mounts()) {
     const auto is_above = [&](const FileRule& glob) {
@@ -70,10 +82,16 @@ void avoid_unlinked_mounts(Survey& survey, const std::vector<std::string>& gener
 
 }  // namespace
 
+std::string no_mount_notice(const std::string& point) {
+  return SilentMount(point).what() +
+         std::string(", so it gets no mount, and only the broker applies its rules");
+}
+
 Survey survey_host(const Policy& policy, const SurveyOptions& options) {
   ResolvedPolicy resolved = resolve_rules(policy, options);
   search_files(resolved, static_cast<size_t>(policy.filesystem.search_depth), options);
   note_useless_grants(resolved);
+  avoid_silent_mounts(resolved);
   note_silent_mounts(resolved, options.brokered);
   Survey survey{.rules = std::move(resolved.rules),
                 .sites = mount_sites(resolved.paths, options.brokered),

@@ -49,6 +49,9 @@ struct SurveyOptions {
   std::vector<std::string> generated_files = {};
 };
 
+/// The weakening for a site that is a silent mount.
+std::string no_mount_notice(const std::string& point);
+
 Survey survey_host(const Policy& policy, const SurveyOptions& options);
 
 }  // namespace cordon

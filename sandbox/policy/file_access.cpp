@@ -91,14 +91,18 @@ std::optional<Refusal> check_real_path(const FileRules& rules, const FileAccess&
   return access.type == FileType::symlink ? check_symlink(rules, path) : std::nullopt;
 }
 
-std::optional<Refusal> check_aliases(const FileRules& rules, const FileAccess& access) {
+std::optional<Refusal> check_aliases(const FileRules& rules, const FileAccess& access,
+                                     const TypeLookup& type_of) {
   for (const std::string& alias : access.aliases) {
     const Components path = components_of(alias);
     const auto denial = rules.write_denied_by(path, FileType::folder);
+    if (!denial) continue;
     // A write may go through a symlink that lies inside a denied folder, but not through one that a rule
-    // names.
-    if (denial && (denial->depth == path.size() || !denial->rule->pattern.is_literal()))
-      return Refusal::by(denial->rule->source);
+    // names, or that is on the way to what it names.
+    bool is_named = denial->depth == path.size() || !denial->rule->pattern.is_literal();
+    for (size_t depth = 1; depth <= denial->depth && !is_named; ++depth)
+      is_named = type_of(path_of(path, depth)) == FileType::symlink;
+    if (is_named) return Refusal::by(denial->rule->source);
   }
   return std::nullopt;
 }
@@ -109,11 +113,11 @@ std::optional<Refusal> check_write(const FileRules& rules, const FileAccess& acc
   auto refusal = check_real_path(rules, access, type_of);
   // A refusal that no grant would lift comes first, so that the user is not offered a useless remedy.
   if (refusal && refusal->grant == Grant::none) return refusal;
-  if (auto denial = check_aliases(rules, access)) return denial;
+  if (auto denial = check_aliases(rules, access, type_of)) return denial;
   if (refusal) return refusal;
   if (auto hidden = check_not_hidden(rules, access)) return hidden;
   if (is_within_any(access.path, rules.kept_folders)) return std::nullopt;
-  return check_repository_change(rules, access.path, type_of);
+  return check_repository_change(rules, access, type_of);
 }
 
 /// Whether a new folder at `path` could come to hold something that is granted.
@@ -136,6 +140,7 @@ std::optional<Refusal> check_access(const FileRules& rules, const FileAccess& ac
       return check_real_path(rules, access, type_of);
     case Act::make_folder:
     case Act::write:
+    case Act::remove:
       break;
   }
   auto refusal = check_write(rules, access, type_of);

@@ -11,8 +11,10 @@ namespace cordon {
 struct FileAccess {
   enum class Act {
     read,
-    /// Create, change, remove, or give a new name.
+    /// Create, change, or give a new name.
     write,
+    /// Take the name away, by unlink, rmdir or rename.
+    remove,
     /// mkdir, which is also allowed on the way to a grant that does not exist yet.
     make_folder,
     /// The entry lies in a folder that is being renamed, and has or gets this path.

@@ -21,6 +21,13 @@ std::optional<Match> shallowest(const RuleList& rules, const Components& path, F
 
 }  // namespace
 
+void FileRules::pin_way_to(const Trace& trace, const RuleSource& source) {
+  for (const Symlink& symlink : trace.symlinks)
+    pinned_symlinks.push_back({PathPattern(symlink.path), source});
+  for (const std::string& folder : trace.folders_left)
+    pinned_symlinks.push_back({PathPattern(folder), source});
+}
+
 std::optional<Match> FileRules::deepest(const RuleList& rules, const Components& path) {
   std::optional<Match> best;
   for (const FileRule* rule : rules.candidates_for(path)) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/files.hpp"
+#include "base/trace.hpp"
 #include "sandbox/policy/git_config.hpp"
 #include "sandbox/policy/rule_list.hpp"
 
@@ -23,7 +24,7 @@ struct FileRules {
   /// Exceptions to `protect`, and to no other list.
   RuleList allow_protected;
   RuleList allow_socket;
-  /// Symlinks on the way to a hidden, denied or protected path. They may not be replaced.
+  /// Places on the way to a hidden, denied or protected path where no symlink may be made or removed.
   RuleList pinned_symlinks;
   /// Symlinks in hidden folders that lead to something granted, and may therefore be followed.
   std::vector<std::string> passable_symlinks;
@@ -39,6 +40,9 @@ struct FileRules {
   std::string home;
   /// The relative paths in the user's own git settings, which apply in every repository.
   std::vector<GitPath> user_git_paths;
+
+  /// Keeps the command from changing where the path that was traced leads.
+  void pin_way_to(const Trace& trace, const RuleSource& source);
 
   struct Match {
     const FileRule* rule;

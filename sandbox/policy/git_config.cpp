@@ -5,6 +5,8 @@
 #include <cctype>
 #include <utility>
 
+#include "base/path.hpp"
+#include "base/search_path.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
 
@@ -107,25 +109,45 @@ bool is_command_key(std::string_view section, std::string_view name) {
          std::ranges::any_of(kEndings, [&](std::string_view ending) { return name.ends_with(ending); });
 }
 
-std::vector<GitPath> paths_in_command(std::string_view script, const std::string& key) {
-  std::vector<GitPath> paths;
-  for (const shell::Command& command : shell::split(script)) {
-    bool is_first = true;
+std::string without_known_prefix(std::string word) {
+  for (const auto& [prefix, meaning] : {std::pair<std::string_view, std::string_view>{"$HOME/", "~/"},
+                                        {"${HOME}/", "~/"},
+                                        {"$PWD/", "./"},
+                                        {"${PWD}/", "./"},
+                                        {"$(git rev-parse --show-toplevel)/", "./"}}) {
+    if (word.starts_with(prefix)) word.replace(0, prefix.size(), meaning);
+  }
+  return word;
+}
+
+void add_paths_in(std::string_view text, const std::string& key, std::vector<GitPath>& paths,
+                  int nesting = 0) {
+  constexpr int kMaxNesting = 3;
+  using enum GitPath::Role;
+  for (const shell::Command& command : shell::split(text)) {
+    GitPath::Role next = program;
+    bool is_interpreted = false;
+    std::string_view option;
     for (const shell::Word& word : command) {
-      if (word.is_assignment) continue;
-      const bool is_program = std::exchange(is_first, false);
-      std::string path = word.text;
-      for (const std::string_view home : {"$HOME/", "${HOME}/"}) {
-        if (path.starts_with(home)) path.replace(0, home.size(), "~/");
+      if (word.is_assignment || word.text.empty()) continue;
+      if (word.text.starts_with('-')) {
+        option = word.text;
+      } else if (is_interpreted && std::exchange(option, {}) == "-c") {
+        if (nesting < kMaxNesting) add_paths_in(word.text, key, paths, nesting + 1);
+      } else {
+        // A program without a slash is looked for on PATH.
+        if (next != program || is_interpreted || contains(word.text, "/")) {
+          const bool is_subcommand = next == program && word.text.find_first_of("/.") == npos;
+          paths.push_back(
+              {.role = is_subcommand ? script : next, .path = without_known_prefix(word.text), .key = key});
+        }
+        const bool interprets = is_interpreter(name_of(word.text)) ||
+                                (next == program && (word.text == "." || word.text == "source"));
+        is_interpreted = is_interpreted || interprets;
+        next = interprets ? program : is_interpreted ? script : argument;
       }
-      // A program without a slash is looked for on PATH.
-      if (path.empty() || (is_program && !contains(path, "/"))) continue;
-      paths.push_back({.role = is_program ? GitPath::Role::program : GitPath::Role::argument,
-                       .path = std::move(path),
-                       .key = key});
     }
   }
-  return paths;
 }
 
 }  // namespace
@@ -148,11 +170,12 @@ std::vector<GitPath> paths_named_by(const GitSetting& setting) {
     return {{.role = GitPath::Role::hooks, .path = path, .key = key}};
   }
   // In an alias, for one, "!" marks a shell command.
-  if (value.starts_with('!')) return paths_in_command(std::string_view(value).substr(1), key);
-  if (!is_command_key(section, name)) return {};
-  std::vector<GitPath> paths = paths_in_command(value, key);
+  const bool is_marked = value.starts_with('!');
+  if (!is_marked && !is_command_key(section, name)) return {};
+  std::vector<GitPath> paths;
+  add_paths_in(std::string_view(value).substr(is_marked ? 1 : 0), key, paths);
   // Some of these are run without a shell, so a space is part of the path.
-  if (contains(value, " ") && contains(value, "/"))
+  if (!is_marked && contains(value, " ") && contains(value, "/"))
     paths.push_back({.role = GitPath::Role::argument, .path = value, .key = key});
   return paths;
 }

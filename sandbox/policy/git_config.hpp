@@ -26,7 +26,9 @@ struct GitPath {
     include,
     hooks,
     program,
-    /// A later word of a command. It may be a script, if such a file exists.
+    /// A word after an interpreter. It counts if it is a file.
+    script,
+    /// Another word of a command. It counts if it is an executable file.
     argument,
   };
 

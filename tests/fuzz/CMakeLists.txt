@@ -12,7 +12,7 @@ include(../../cmake/clients.cmake)
 get_filename_component(root ../.. ABSOLUTE)
 set(patterns
   mcp/*.cpp base/*.cpp
-  sandbox/plan/program.cpp sandbox/plan/writable_folders.cpp sandbox/policy/*.cpp sandbox/wire/*.cpp
+  sandbox/policy/*.cpp sandbox/wire/*.cpp
   sandbox/linux/broker/call.cpp sandbox/linux/broker/resolver.cpp sandbox/linux/control/*.cpp
   sandbox/linux/kernel/processes.cpp
   profiles/clients.cpp profiles/folders.cpp profiles/grants.cpp profiles/invocation.cpp profiles/json_*.cpp

@@ -72,6 +72,15 @@ for (const propagation of ['shared', 'private']) {
       assert.equal(await shell('touch c/x && ls c'), 'x\n');
     });
 
+    test('nor does one that replaces another at once', async (t) => {
+      const { machine, shell } = await start(t, 'mkdir ~/private ~/data ~/m; echo key > ~/private/k; mount --bind ~/data ~/m');
+      shell.child.kill('SIGSTOP');
+      await machine.admin('umount ~/m; mount --bind ~/private ~/m');
+      shell.child.kill('SIGCONT');
+      assert.equal(await shell('cat ~/m/k'), '');
+      assert.equal(await machine.admin('cat ~/m/k'), 'key\n');
+    });
+
     for (const [where, vault, rules] of [
       ['beside the grants', '~/vault', settings],
       ['in a grant, with a hidden file in it', 'vault', settings],

@@ -6,7 +6,7 @@ import path from 'node:path';
 import { describe, test } from 'node:test';
 import { machineFor } from './support/machine.mjs';
 import { report } from './support/policy.mjs';
-import { liveShell } from './support/shell.mjs';
+import { liveShell, shellIn } from './support/shell.mjs';
 import { World, assertHas, cordon, eventually, ok, quiet } from './support/world.mjs';
 
 const project = { filesystem: { allowWrite: ['.'] } };
@@ -100,10 +100,11 @@ print(reached > 0, made > 100)`;
 describe("what git's settings name", () => {
   const config = String.raw`git config core.hooksPath .husky/_; git config include.path ../team.gitconfig
     git config 'includeIf.onbranch:x.path' ../conf/branch; git config core.fsmonitor ./tools/watch; git config alias.go '!sh "tools/go on.sh" src'
-    git config filter.f.clean 'A=1 tools/clean --x'; git config commit.template message; git config alias.doc 'log README.md'
+    git config filter.f.clean 'A=1 tools/clean --x'; git config commit.template message; git config alias.doc '!cat README.md; python3 tools/missing.py'
     printf '[include]\npath = conf/more\n' > team.gitconfig; mkdir conf tools src; printf '[diff "d"] textconv = "tools/\\\nconv" # x\n' > conf/more
     touch 'tools/go on.sh' message README.md; ln -s ../../tools/hook .git/hooks/pre-push`;
-  const refused = ['.husky/_/pre-commit', '.husky/pre-commit', 'team.gitconfig', 'conf/branch', 'conf/more', 'tools/watch', "'tools/go on.sh'", 'tools/clean', 'tools/conv', 'tools/hook'];
+  const refused = ['.husky/_/pre-commit', '.husky/pre-commit', 'team.gitconfig', 'conf/branch', 'conf/more', 'tools/watch', "'tools/go on.sh'", 'tools/clean', 'tools/conv', 'tools/hook',
+    '.git/.husky/_/update', 'tools/missing.py'];
   const free = ['message', 'README.md', 'src/a', 'tools/other', 'conf/other'];
 
   for (const folder of ['.', 'a/b/c/d/e']) {
@@ -139,6 +140,13 @@ describe("what git's settings name", () => {
     await eventually(async () => (await shell(script)) === '');
   });
 
+  test('cannot be brought in with a folder, which another thread could fill after the check', async (t) => {
+    const world = new World(t);
+    ok(await world.bare('git init -q 1/2/3/4 && git -C 1/2/3/4 config core.hooksPath tools/h && mkdir p'));
+    assertHas((await world.confined(project, 'mv p 1/2/3/4/tools')).violations[0], { rule: /a folder moved here could bring in/ });
+    ok(await world.bare('mv p 1/2/3/4/tools'));
+  });
+
   test('a FIFO as an include stalls nothing', async (t) => {
     const world = new World(t);
     ok(await world.bare('git init -q . && mkfifo pipe && git config include.path ../pipe'));
@@ -146,6 +154,64 @@ describe("what git's settings name", () => {
     t.after(() => fs.closeSync(writer));
     quiet(await world.confined(project, 'touch a'));
   });
+});
+
+describe('a repository under another name', () => {
+  const markers = 'mkdir objects refs && touch HEAD';
+  const routes = {
+    'at the end of a very long path': `python3 -c "
+import os
+top = os.getcwd()
+while len(os.getcwd()) < 4090: name = 'x' * min(200, 4090 - len(os.getcwd())); os.mkdir(name); os.chdir(name)
+for entry in ('config', 'objects', 'refs', 'HEAD'): open(entry, 'w')
+os.rename('../' + name, top + '/docs')"`,
+    'under a folder that cannot be searched': `mkdir -p a/b && cd a/b && touch config && chmod 0 .. && ${markers}`,
+    'where the protection is lifted, and then moved': `mkdir -p vendor/e && (cd vendor/e && touch config && ${markers}) && mv vendor/e docs`,
+    'as a .git folder, beside hooks that are already there': `mkdir -p d/.githooks d/.git && cd d/.git && ${markers}`,
+    'by taking the HEAD of one away': 'rm store/HEAD && echo >> store/config',
+    'by moving one aside': 'mv store old',
+  };
+  for (const [name, script] of Object.entries(routes)) {
+    test(`cannot be given settings ${name}`, async (t) => {
+      const [inside, outside] = [new World(t), new World(t)];
+      for (const world of [inside, outside]) ok(await world.bare('git init -q --bare store'));
+      const result = await inside.confined({ filesystem: { allowWrite: ['.'], allowProtected: ['./vendor'] } }, script);
+      assertHas(result, { status: 1, stderr: /not permitted|Permission denied|name too long/ });
+      ok(await outside.bare(script));
+    });
+  }
+
+  test('has its hooks protected, and a server cannot fake one to lock the grant', async (t) => {
+    const world = new World(t);
+    ok(await world.bare('git init -q --bare 1/2/3/4/store && git -C 1/2/3/4/store config core.hooksPath h'));
+    quiet(await world.confined(project, 'mkdir x.git && printf "[core]\\nhooksPath=.." > x.git/config && touch x.git/HEAD'));
+    await assertOnlyWritable(world, project, { refused: ['1/2/3/4/store/h/update'], free: ['other'] });
+  });
+});
+
+test('a symlink on the way to a protected file cannot be redirected, nor written through', async (t) => {
+  const world = new World(t);
+  ok(await world.bare('git init -q . && mkdir a real && ln -s ../../a/../tools/h .git/hooks/pre-commit'));
+  world.link('bin/cordon', cordon);
+  const shell = shellIn(world, ['bin/cordon', ...world.settings({ filesystem: { allowWrite: ['.'], denyWrite: ['out'] } }), '--raw']);
+  await shell('true');
+  world.link('out', 'real');
+  const script = 'rm -rf a; for act in "ln -s e/x a" "rm bin/cordon" "touch out/f"; do $act && echo done; done';
+  assert.equal(await shell(script), '');
+  assert.equal(ok(await world.bare(script)), 'done\n'.repeat(3));
+});
+
+test('a protected symlink that leads to the working directory is named', async (t) => {
+  const world = new World(t);
+  world.link('~/.config/nvim', world.project);
+  assertHas(await world.confined(project, 'touch init.lua'), { status: 0, stderr: /\.config\/nvim is not extended to/ });
+});
+
+test('a server cannot take a lease, which would keep Cordon and other servers from reading the file', async (t) => {
+  const world = new World(t);
+  const command = ['python3', '-c', `import fcntl; fcntl.fcntl(open('${world.write('a')}'), fcntl.F_SETLEASE, fcntl.F_WRLCK)`];
+  assertHas((await world.confined({}, command)).violations[0], { kind: 'syscall', rule: 'the sandbox refuses file leases' });
+  ok(await world.bare(command));
 });
 
 describe('a grant of the home folder', () => {
@@ -175,6 +241,8 @@ test('a folder on PATH is never proposed, and a grant of one is named', async (t
   const { violations } = await world.cordon(['--name', 's', '-c', 'touch ~/tools/bin/ls ~/tools/log a; mkdir -p ~/.config/autostart'], { env });
   assert.deepEqual(violations.map(({ remedy }) => remedy?.replace(/.* --write /, '')), [undefined, world.path('~/tools/log'), world.project, undefined]);
   assertHas(await world.confined(project, 'touch .venv/bin/tool', { env }), { status: 0, stderr: /can write to .*\/.venv\/bin on your PATH/ });
+  world.link('result', '/usr');
+  assertHas(await world.confined(project, 'true', { env: { PATH: `./node_modules/.bin:${world.path('result/bin')}` } }), { stderr: /\/\.bin and .*\/result on your PATH/ });
 });
 
 test('protected names hold where a variable has moved them, even one that only the client has', async (t) => {

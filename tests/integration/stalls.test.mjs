@@ -9,6 +9,14 @@ import { World, assertHas, cordon, eventually, ok, probe, processesWith } from '
 
 const project = { filesystem: { allowWrite: ['.'] } };
 
+/** What the kernel says about each descriptor of a process, which may close some meanwhile. */
+const descriptorsOf = async (world, pid) => (await world.bare(`cat /proc/${pid}/fdinfo/*`)).stdout;
+
+function holdsRenameLock(world) {
+  const lockFile = fs.statSync(world.path('~/.local/state/cordon/turns')).ino;
+  return new RegExp(`OFDLCK .* WRITE .*:${lockFile} `).test(fs.readFileSync('/proc/locks', 'utf8'));
+}
+
 test('a rename that is held up keeps only calls in the same folder waiting', async (t) => {
   const world = new World(t);
   world.write('moving/file');
@@ -19,8 +27,7 @@ test('a rename that is held up keeps only calls in the same folder waiting', asy
   stopped.child.kill('SIGSTOP');
   // A rename between two grants needs the gateway, and keeps its locks meanwhile.
   await stopped(`${probe} file rename moving ~/other/moved > $TMPDIR/result &`);
-  const lockFile = fs.statSync(world.path('~/.local/state/cordon/turns')).ino;
-  await eventually(() => new RegExp(`OFDLCK .* WRITE .*:${lockFile} `).test(fs.readFileSync('/proc/locks', 'utf8')));
+  await eventually(() => holdsRenameLock(world));
 
   await second(`${probe} file symlink x moving/link > $TMPDIR/result &`);
   for (const shell of [second, stopped]) {
@@ -29,6 +36,24 @@ test('a rename that is held up keeps only calls in the same folder waiting', asy
   stopped.child.kill('SIGCONT');
   assert.equal(await stopped('wait; cat $TMPDIR/result'), 'ok');
   assert.equal(await second('wait; cat $TMPDIR/result'), 'ENOENT');
+});
+
+test('a rename that the gateway has yet to make keeps its locks after the server has ended', async (t) => {
+  const world = new World(t);
+  world.mkdir('moving');
+  const stopped = liveShell(world, { filesystem: { allowWrite: ['.', world.mkdir('~/other')] } });
+  await stopped('true');
+  const init = fs.readFileSync(`/proc/${stopped.child.pid}/task/${stopped.child.pid}/children`, 'utf8').trim();
+  stopped.child.kill('SIGSTOP');
+  await stopped(`${probe} file rename moving ~/other/moved &`);
+  // The request has descriptors with it, which show in the gateway's socket.
+  await eventually(async () => /^scm_fds: [1-9]/m.test(await descriptorsOf(world, stopped.child.pid)));
+  stopped.child.stdin.end('exit\n');
+  await eventually(() => /^State:\s+Z/m.test(fs.readFileSync(`/proc/${init}/status`, 'utf8')) && fs.readdirSync(`/proc/${init}/task`).length === 1);
+  assert.ok(holdsRenameLock(world));
+  stopped.child.kill('SIGCONT');
+  await stopped.child.done;
+  assert.ok(!holdsRenameLock(world));
 });
 
 for (const requests of ['unread', 'swallowed']) {
@@ -54,11 +79,15 @@ for (const requests of ['unread', 'swallowed']) {
       const world = new World(t);
       const machine = await machineFor(world);
       world.write('a/.env');
+      await machine.admin('mkdir -p dead/under && mount --bind ~ dead/under');
       await machine.mountDead('dead', requests);
+      world.spawn([...machine.asUser, 'stat', 'dead/stuck']);
       world.link('~/.vimrc', world.path('dead/vimrc'));
       const settings = world.settings({ filesystem: { allowWrite: ['.'], denyRead: ['**/.env', 'dead'] } });
-      const result = await world.exec([...machine.asUser, cordon, ...settings, '-c', 'touch new; stat -c %s a/.env; cat dead/x']);
-      assertHas(result, { stdout: '0\n', stderr: /dead does not answer, so it is not searched/ });
+      // If it hangs it cannot be killed, so this wait needs a limit of its own.
+      const gateway = world.spawn([...machine.asUser, cordon, ...settings, '--raw', '-c', 'touch new; stat -c %s a/.env']);
+      await eventually(() => gateway.exitCode !== null);
+      assertHas(await gateway.done, { stdout: '0\n', stderr: /dead does not answer, so it gets no mount/ });
     });
   });
 }
@@ -89,8 +118,8 @@ test('any number of servers leave most of the inotify watches', async (t) => {
     for i in $(seq ${count}); do cordon ${flags} --raw -c 'echo up; read end' <&0 & echo "pid $!"; done; wait`]);
   await eventually(() => limited.output().match(/^up$/gm)?.length === count && limited.output('stderr').match(/out of inotify watches/g)?.length === count);
   // A set, because a gateway has two descriptors for its one inotify instance.
-  const watches = limited.output().match(/(?<=pid )\d+/g).map((pid) => new Set(fs.readdirSync(`/proc/${pid}/fdinfo`)
-    .flatMap((fd) => fs.readFileSync(`/proc/${pid}/fdinfo/${fd}`, 'utf8').match(/^inotify wd:\w+/gm) ?? [])).size);
+  const watches = await Promise.all(limited.output().match(/(?<=pid )\d+/g).map(async (pid) =>
+    new Set((await descriptorsOf(world, pid)).match(/^inotify wd:\w+/gm)).size));
   assert.deepEqual(watches.sort((a, b) => a - b), [32, 32, ...Array(16).fill(128)]);
   limited.stdin.end();
   ok(await limited.done);

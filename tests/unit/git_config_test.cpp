@@ -60,14 +60,19 @@ TEST(GitConfig, IsReadAsGitReadsIt) {
 std::string paths_of(const std::string& key, const std::string& value) {
   std::vector<std::string> paths;
   for (const GitPath& named : paths_named_by({.key = key, .value = value}))
-    paths.push_back(named.path + (named.role == GitPath::Role::argument ? "?" : ""));
+    paths.push_back(named.path + (named.role == GitPath::Role::argument ? "*"
+                                  : named.role == GitPath::Role::script ? "?"
+                                                                        : ""));
   return join(paths, ",");
 }
 
 TEST(GitConfig, NamesProgramsAndNotData) {
-  EXPECT_EQ(paths_of("core.sshcommand", "ssh -F conf"), "-F?,conf?");
-  EXPECT_EQ(paths_of("gpg.program", "my tools/gpg"), "tools/gpg?,my tools/gpg?");
-  EXPECT_EQ(paths_of("pager.log", "A=1 ./a | ${HOME}/b"), "./a,~/b,A=1 ./a | ${HOME}/b?");
+  EXPECT_EQ(paths_of("alias.x", "!jq -r .version package.json"), ".version*,package.json*");
+  EXPECT_EQ(paths_of("alias.x", "!sh -e s/a.sh b; uv run c"), "s/a.sh,b?,run?,c?");
+  EXPECT_EQ(paths_of("alias.x", "!sh -c './a $1' -; \"$(git rev-parse --show-toplevel)/b\"; . ./c"),
+            "./a,$1*,./b,./c");
+  EXPECT_EQ(paths_of("gpg.program", "my tools/gpg"), "tools/gpg*,my tools/gpg*");
+  EXPECT_EQ(paths_of("pager.log", "A=1 ./a | ${HOME}/b"), "./a,~/b,A=1 ./a | ${HOME}/b*");
   EXPECT_EQ(paths_of("difftool.x.path", "bin/x"), "bin/x");
   EXPECT_EQ(paths_of("submodule.x.update", "!./up"), "./up");
   EXPECT_EQ(paths_of("core.hookspath", ".husky/_"), ".husky/");

@@ -36,6 +36,14 @@ void expect_only_related_paths_conflict(PathLocks& first, PathLocks& second) {
   EXPECT_TRUE(first.try_acquire(locks_for(first, "/p")));
 }
 
+TEST(SipHash, GivesThePublishedValues) {
+  const SipKey key{0x0706050403020100, 0x0f0e0d0c0b0a0908};
+  const std::string_view counting("\0\1\2\3\4\5\6\7\10\11\12\13\14\15\16", 15);
+  EXPECT_EQ(siphash(key, ""), 0x726fdb47dd0e0e31);
+  EXPECT_EQ(siphash(key, counting.substr(0, 8)), 0x93f5f5799a932462);
+  EXPECT_EQ(siphash(key, counting), 0xa129ca6149be45e5);
+}
+
 TEST(PathLocks, HoldBetweenTheThreadsOfOneSandbox) {
   PathLocks locks{Fd()};
   expect_only_related_paths_conflict(locks, locks);

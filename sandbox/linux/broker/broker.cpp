@@ -62,20 +62,21 @@ Broker::Broker(const control::Launch& launch, Handles handles)
 }
 
 std::optional<std::chrono::milliseconds> Broker::inspect() {
-  constexpr std::chrono::milliseconds kStuckAfter{5};
+  // Once one thread is stuck, more calls for the same mount are likely to be waiting.
+  const std::chrono::milliseconds stuck_after(receivers_ > 1 ? 1 : 5);
   const auto now = std::chrono::steady_clock::now();
   unsigned progress = progress_;
   if (std::exchange(progress_seen_, progress) != progress) {
     seen_at_ = now;
   } else if (progress % 2 == 1) {
-    if (now - seen_at_ >= kStuckAfter && progress_.compare_exchange_strong(progress, progress + 1))
+    if (now - seen_at_ >= stuck_after && progress_.compare_exchange_strong(progress, progress + 1))
       has_receiver_ = false;
   } else if (has_receiver_) {
     is_unwatched_ = true;
     if (progress_ == progress) return std::nullopt;  // Or a call came before the flag was set.
   }
   has_receiver_ = has_receiver_ || start_receiver();
-  return kStuckAfter;
+  return stuck_after;
 }
 
 bool Broker::start_receiver() {

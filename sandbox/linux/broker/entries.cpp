@@ -48,7 +48,7 @@ Reply remove_entry(Context& context, const Call& call, int folder, size_t path, 
   // What the kernel would refuse anyway is no violation: ".", "..", or unlink on a folder, which `rm` tries.
   const bool is_folder = at.type() == FileType::folder;
   if (!at.is_dot() && is_folder != (flags == AT_REMOVEDIR)) return Reply::error(is_folder ? EISDIR : ENOTDIR);
-  if (!at.is_dot()) context.guard.require_change(call, at, at.type());
+  if (!at.is_dot()) context.guard.require_change(call, at, at.type(), FileAccess::Act::remove);
   return Reply::result(unlinkat(at.folder.get(), at.entry().c_str(), flags));
 }
 
@@ -58,7 +58,8 @@ struct PathArgument {
 };
 
 /// Each grant is a bind mount, and rename cannot cross mounts. On the host both may be in one mount.
-Reply rename_between_grants(const Location& from, const Location& to, unsigned flags) {
+Reply rename_between_grants(const RenameLock& lock, const Location& from, const Location& to,
+                            unsigned flags) {
   for (const Location* end : {&from, &to}) or_fail(faccessat(end->folder.get(), ".", W_OK, 0));
   if ((from.has_trailing_slash || to.has_trailing_slash) && from.type() != FileType::folder)
     return Reply::error(ENOTDIR);
@@ -70,7 +71,8 @@ Reply rename_between_grants(const Location& from, const Location& to, unsigned f
                                         : flags == RENAME_NOREPLACE ? Mode::no_replace
                                                                     : Mode::replace,
                                 .from_is_folder = from.type() == FileType::folder,
-                                .to_is_folder = to.type() == FileType::folder};
+                                .to_is_folder = to.type() == FileType::folder,
+                                .lock_file = lock.copy_of_file()};
   // This thread waits, and keeps the rename lock meanwhile.
   const Fd channel = control::ask<control::FromInit>(control::kInitChannel, std::move(request));
   return Reply::from_errno(
@@ -104,7 +106,7 @@ Reply rename_entry(Context& context, const Call& call, PathArgument old_name, Pa
                                (exchange ? entry_as_checked(to) : to.entry()).c_str(), flags);
   if (result == 0 || errno != EXDEV) return Reply::result(result);
   if (guard.is_private(from) || guard.is_private(to)) return Reply::error(EXDEV);
-  return rename_between_grants(from, to, flags);
+  return rename_between_grants(guard.lock(), from, to, flags);
 }
 
 Reply link_entry(Context& context, const Call& call, PathArgument old_name, PathArgument new_name,

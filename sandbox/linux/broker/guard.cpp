@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "sandbox/linux/control/launch.hpp"
 #include "sandbox/linux/control/messages.hpp"
 #include "sandbox/plan/repository_search.hpp"
@@ -15,6 +16,14 @@ namespace {
   report({ViolationKind::file_write, std::string(call.name), path, refusal.rule, refusal.grant});
   // Outside the grants, the read-only mount would answer EROFS too.
   throw CallError{refusal.lacks_write_grant() ? EROFS : EPERM};
+}
+
+/// The command can make a lookup by path fail, with a very long path or a folder that cannot be searched.
+/// That must not pass for a missing file.
+FileType type_or_fail(const std::string& path) {
+  const FileType type = type_at(path);
+  if (type == FileType::missing && errno != ENOENT && errno != ENOTDIR) throw CallError{errno};
+  return type;
 }
 
 std::string symlink_text(const std::string& name, const Fd& folder) {
@@ -69,12 +78,14 @@ std::optional<Refusal> Guard::check_change(const Location& location, FileType ty
                            (location.status.st_nlink == 0 || !location.path.starts_with('/'));
   if (is_nameless) return std::nullopt;
   if (!is_private(location)) learn_of_repositories_above(location.path);
-  auto refusal = check_access(*rules_, {.act = act,
-                                        .path = location.path,
-                                        .type = type,
-                                        .aliases = location.aliases,
-                                        .in_private_folder = is_private(location)});
-  if (!refusal && !location.target) lock_new_entry(location, type);
+  auto refusal = check_access(*rules_,
+                              {.act = act,
+                               .path = location.path,
+                               .type = type,
+                               .aliases = location.aliases,
+                               .in_private_folder = is_private(location)},
+                              type_or_fail);
+  if (!refusal) lock_new_entry(location, type);
   return refusal;
 }
 
@@ -86,10 +97,14 @@ void Guard::learn_of_repositories_above(const std::string& path) {
     searched_folders_.clear();
     searched_since_ = now;
   }
-  for (std::string folder = parent_of(path); searched_folders_.insert(folder).second;
-       folder = parent_of(folder)) {
-    if (auto extended = with_repository_rules(*rules_, folder))
+  // The outermost first, so that a folder counts as searched only once it and all above it are.
+  std::vector<std::string> folders;
+  for (std::string folder = path; folder != "/" && !searched_folders_.contains(folder = parent_of(folder));)
+    folders.push_back(folder);
+  for (; !folders.empty(); folders.pop_back()) {
+    if (auto extended = with_repository_rules(*rules_, folders.back()))
       rules_ = std::make_shared<const FileRules>(std::move(*extended));
+    searched_folders_.insert(folders.back());
   }
 }
 
@@ -100,7 +115,8 @@ void Guard::lock_new_entry(const Location& location, FileType type) {
   const std::string_view name = name_of(location.path);
   if (is_repository_marker(name)) {
     lock_.require({location.path, join_path(parent_of(location.path), "HEAD")});  // One lock for all markers.
-  } else if (type == FileType::symlink || type == FileType::socket || rules_->has_rule_for_name(name)) {
+  } else if (!location.target &&
+             (type == FileType::symlink || type == FileType::socket || rules_->has_rule_for_name(name))) {
     lock_.require({location.path});
   }
 }
@@ -140,13 +156,22 @@ void Guard::require_symlink(const Call& call, const std::string& path, const std
 
 void Guard::require_move(const Call& call, const Location& from, const Location& to) {
   require_change(call, to, from.type());
-  require_change(call, from, from.type());
+  require_change(call, from, from.type(), FileAccess::Act::remove);
   if (is_private(from) || is_private(to)) return;  // A rename cannot leave its file system.
   if (is_within_any(from.path, rules_->kept_folders) && is_within_any(to.path, rules_->kept_folders)) return;
   lock_.require({from.path, to.path});
   require_no_socket_spoofing(call, to.path, from.type());
   if (from.type() == FileType::symlink) require_symlink(call, to.path, symlink_text("", from.target));
-  if (from.type() == FileType::folder) require_contents_move(call, from.target, from.path, to.path);
+  if (from.type() != FileType::folder) return;
+  // Such a rule may be known to this thread alone. Others would then take no lock to put its name into the
+  // folder.
+  const auto leads_to = [&](const FileRule& rule) {
+    return rule.pattern.is_literal() && is_within(rule.pattern.base(), to.path) &&
+           rules_->write_denied_by(components_of(rule.pattern.base()), FileType::folder);
+  };
+  if (const auto rule = std::ranges::find_if(rules_->protect, leads_to); rule != rules_->protect.end())
+    deny_write(call, to.path, {"a folder moved here could bring in " + rule->source.label()});
+  require_contents_move(call, from.target, from.path, to.path);
 }
 
 // This is free of TOCTOU races: any change that matters waits for the rename lock.
@@ -156,6 +181,10 @@ void Guard::require_contents_move(const Call& call, const Fd& folder, const std:
   const Fd listing(open(magic_path(folder).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   const auto entries = listing ? list_folder(listing.get()) : std::nullopt;
   if (!entries) deny_write(call, from, {"a folder that cannot be listed may hold a protected path"});
+  const auto has = [&](std::string_view name) {
+    return std::ranges::any_of(
+        *entries, [&](const FolderEntry& entry) { return equals_ignoring_case(entry.name, name); });
+  };
   for (const auto& [name, type] : *entries) {
     const std::string old_path = join_path(from, name);
     const std::string new_path = join_path(to, name);
@@ -171,6 +200,11 @@ void Guard::require_contents_move(const Call& call, const Fd& folder, const std:
     if (type != FileType::folder) continue;
     const Fd inner(or_fail(openat(listing.get(), name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC)));
     require_contents_move(call, inner, old_path, new_path);
+  }
+  if (!is_repository(has)) return;
+  for (const std::string* path : {&from, &to}) {
+    if (const auto refusal = check_whole_repository(*rules_, *path, from == to ? "hide" : "move"))
+      deny_write(call, *path, *refusal);
   }
 }
 

@@ -9,12 +9,12 @@
 #include <thread>
 #include <utility>
 
+#include "base/path.hpp"
 #include "base/text.hpp"
 
 namespace cordon {
 namespace {
 
-constexpr std::uint64_t kHashPrime = (std::uint64_t{1} << 61) - 1;
 constexpr int kExclusive = -1;
 
 bool is_readable(int file) {
@@ -23,13 +23,12 @@ bool is_readable(int file) {
 
 /// The file's first bytes. They are random and no server can read them, so none can choose a name whose hash
 /// is that of another's folder. Brokers that find the file empty all append, and then read the same bytes.
-std::uint64_t shared_hash_key(int file) {
-  std::uint64_t key = 0;
+SipKey shared_hash_key(int file) {
+  SipKey key{};
   const auto read_key = [&] { return pread(file, &key, sizeof key, 0) == sizeof key; };
   const bool has_key = read_key() || (is_readable(file) && getrandom(&key, sizeof key, 0) == sizeof key &&
                                       write(file, &key, sizeof key) > 0 && read_key());
-  constexpr std::uint64_t kPublicKey = 0x1e37'79b9'7f4a'7c15;
-  return has_key ? key % kHashPrime : kPublicKey;
+  return has_key ? key : SipKey{};
 }
 
 }  // namespace
@@ -48,13 +47,17 @@ PathLocks::PathLocks(Fd file)
 void PathLocks::add_path(Set& locks, std::string_view path) const {
   const std::string folded = to_lower(path);  // Some file systems ignore case.
   std::uint64_t hash = 0;
-  for (size_t at = 0; at < folded.size(); ++at) {
-    if (folded[at] == '/' && at > 0) locks.try_emplace(kReservedBytes + hash, false);
-    // A polynomial in the key, which is a universal hash.
-    const auto next = static_cast<__uint128_t>(hash + static_cast<unsigned char>(folded[at])) * hash_key_;
-    hash = static_cast<std::uint64_t>(next % kHashPrime);
+  const auto byte = [&] { return kReservedBytes + (hash >> 2); };
+  for (const std::string_view name : components_of(folded)) {
+    // /proc/locks shows the bytes to every server, so the hash must not give its key away.
+    hash = siphash(hash_key_, std::string(reinterpret_cast<const char*>(&hash), sizeof hash).append(name));
+    locks.try_emplace(byte(), false);
   }
-  locks[kReservedBytes + hash] = true;
+  locks[byte()] = true;
+}
+
+std::optional<Fd> PathLocks::copy_of_file() const {
+  return file_ ? std::optional(Fd(or_fail(fcntl(file_.get(), F_DUPFD_CLOEXEC, 0)))) : std::nullopt;
 }
 
 bool PathLocks::set_file_lock(int type, std::uint64_t byte, std::uint64_t count) const {

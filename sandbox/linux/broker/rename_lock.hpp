@@ -10,9 +10,11 @@
 #include <initializer_list>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "base/siphash.hpp"
 #include "sandbox/linux/broker/call.hpp"
 
 namespace cordon {
@@ -38,6 +40,8 @@ class PathLocks {
   /// All or none. Throws a CallError if the file cannot be locked.
   bool try_acquire(const Set& locks);
   void release(const Set& locks);
+  /// A descriptor that keeps the locks in force after this process has ended.
+  std::optional<Fd> copy_of_file() const;
 
  private:
   bool set_file_lock(int type, std::uint64_t byte, std::uint64_t count) const;
@@ -45,7 +49,7 @@ class PathLocks {
 
   Fd file_;
   bool can_share_ = false;
-  std::uint64_t hash_key_ = 0;
+  SipKey hash_key_;
   std::mutex mutex_;
   /// How many threads share each lock, or -1 for an exclusive one.
   std::map<std::uint64_t, int> holders_;
@@ -62,6 +66,7 @@ class RenameLock {
 
   /// Must be called before the handler has changed or reported anything.
   void require(std::initializer_list<std::string_view> paths);
+  std::optional<Fd> copy_of_file() const { return locks_->copy_of_file(); }
 
  private:
   struct NeedsLocks {};

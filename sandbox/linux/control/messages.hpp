@@ -147,13 +147,15 @@ struct RenameOnHost {
   /// As the broker has checked them.
   bool from_is_folder = false;
   bool to_is_folder = false;
+  /// While the gateway has this open, the rename lock holds even if init ends.
+  std::optional<Fd> lock_file = {};
   Fd reply_channel = {};
 
   using Answer = Result;
   bool is_valid() const { return is_normal_path(from) && is_normal_path(to); }
 };
 CORDON_LAST_VALUE(RenameOnHost::Mode, exchange)
-CORDON_MEMBERS(RenameOnHost, from, to, mode, from_is_folder, to_is_folder, reply_channel)
+CORDON_MEMBERS(RenameOnHost, from, to, mode, from_is_folder, to_is_folder, lock_file, reply_channel)
 
 /// The host has mounted or unmounted something. Answered once the sandbox's mounts agree.
 struct FollowHostMounts {

@@ -31,4 +31,7 @@ inline constexpr unsigned kLastReviewedSyscall = 462;
 /// Makes the kernel restart the call or fail it with EINTR, as the pending signal's handler asks.
 inline constexpr int kRestartSyscall = 512;
 
+/// F_SETDELEG, from Linux 6.19.
+inline constexpr int kSetDelegation = 1040;
+
 }  // namespace cordon::abi

@@ -1,5 +1,6 @@
 #include "sandbox/linux/kernel/syscall_rules.hpp"
 
+#include <fcntl.h>
 #include <linux/btrfs.h>
 #include <linux/fs.h>
 #include <linux/fsverity.h>
@@ -83,6 +84,9 @@ std::vector<RefusedSyscall> refused_syscalls(const FilterOptions& options) {
   table.refuse_ioctls("kernel keyrings", {FS_IOC_ADD_ENCRYPTION_KEY, FS_IOC_REMOVE_ENCRYPTION_KEY});
   table.refuse("programs and probes in the kernel",
                {{CORDON_CALL(bpf)}, {CORDON_CALL(perf_event_open)}, {CORDON_CALL(userfaultfd)}});
+  // A lease needs only read access, and keeps every other program from opening the file.
+  table.refuse("file leases", {{CORDON_CALL(fcntl), {equals(1, F_SETLEASE)}},
+                               {CORDON_CALL(fcntl), {equals(1, abi::kSetDelegation)}}});
   table.refuse("opening files by handle", {{CORDON_CALL(open_by_handle_at)}});
   table.refuse("administering the machine", {{CORDON_CALL(init_module)},
                                              {CORDON_CALL(finit_module)},

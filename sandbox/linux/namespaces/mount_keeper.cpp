@@ -70,7 +70,8 @@ void MountKeeper::watch_folder(const std::string& folder) {
   }
   if (number >= 0) inotify_rm_watch(inotify_.get(), number);
   if (std::exchange(warned_, true)) return;
-  events_.weakening("out of inotify watches at " + folder +
+  events_.weakening((inotify_ ? "out of inotify watches at " + folder
+                              : "out of inotify instances (fs.inotify.max_user_instances)") +
                     ": a hidden file that appears or is replaced is not covered by a mount again");
 }
 
@@ -189,7 +190,13 @@ void MountKeeper::reconcile(const std::string& path) {
 }
 
 void MountKeeper::apply(const Sites& sites) {
-  const std::vector<MountStep> steps = planner_.extend(sites);
+  std::vector<MountStep> steps = planner_.extend(sites);
+  std::erase_if(steps, [&](const MountStep& step) {
+    if (step.unless_present || step.kind == MountStep::Kind::unmount || !is_silent_mount(step.path))
+      return false;
+    events_.weakening(no_mount_notice(step.path));
+    return true;
+  });
   if (steps.empty()) return;
   const std::vector<std::string> failures = helper_.apply(steps);
   for (size_t i = 0; i < steps.size(); ++i) {

@@ -111,14 +111,14 @@ class NamespacesSandbox : public RunningSandbox {
           "network.deniedResolvedAddresses does not hold for names that the parent proxy resolves");
     }
     if (features_.brokered()) return;
-    events_.weakening(
-        "running without the broker, because " + features_.why_no_broker +
-        ". Protected names and denyWrite rules hold only for paths that exist now, and as names or globs "
-        "only down to " +
-        std::to_string(policy.filesystem.search_depth) + " levels under a grant; " +
-        (policy.sockets.allow_all ? "" : "all Unix sockets are refused; ") +
-        "only programs that use proxy variables reach the network; file and syscall refusals are "
-        "not reported");
+    events_.weakening("running without the broker, because " + features_.why_no_broker +
+                      ". Protected names and denyWrite rules hold only for paths that exist now, and as "
+                      "names or globs only down to " +
+                      std::to_string(policy.filesystem.search_depth) +
+                      " levels under a grant; symlinks are not checked; new mounts arrive late; " +
+                      (policy.sockets.allow_all ? "" : "all Unix sockets are refused; ") +
+                      "only programs that use proxy variables reach the network; file and syscall refusals "
+                      "are not reported");
     if (features_.landlock_abi < 2) events_.weakening("without Landlock, the host's FIFOs can be written");
     if (std::any_of(command.stdio.begin(), command.stdio.end(), is_regular_file))
       events_.weakening(
