@@ -1,4 +1,4 @@
-# With CMAKE_UNITY_BUILD, the files of one folder are compiled as one. Most of the time of a sanitizer build and of
+# With CMAKE_UNITY_BUILD, the files of one folder are compiled as one. Most of the time of a build and of
 # clang-tidy goes to the standard headers, which are then read once for each folder.
 function(cordon_join_sources_by_folder directory)
   get_property(targets DIRECTORY "${directory}" PROPERTY BUILDSYSTEM_TARGETS)
