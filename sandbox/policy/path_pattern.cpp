@@ -75,11 +75,12 @@ bool PathPattern::component_matches(const std::string& pattern, std::string_view
   if (case_ == Case::exact ? pattern == name : equals_ignoring_case(pattern, name)) return true;
   if (!has_wildcards_ || !has_wildcard(pattern)) return false;
   // Most names fail on a plain first or last letter, and fnmatch is slow to start.
-  const auto differs = [](char wanted, char found) {
-    return wanted != found && (wanted == '.' || (wanted >= 'a' && wanted <= 'z'));
+  const auto differs = [&](char wanted, char found) {
+    const bool is_plain = wanted == '.' || (wanted >= 'a' && wanted <= 'z');
+    const bool may_fold = case_ == Case::ignored && ((found | ' ') == wanted || (found & 0x80) != 0);
+    return is_plain && wanted != found && !may_fold;
   };
-  if (case_ == Case::exact && !name.empty() &&
-      (differs(pattern.front(), name.front()) || differs(pattern.back(), name.back())))
+  if (!name.empty() && (differs(pattern.front(), name.front()) || differs(pattern.back(), name.back())))
     return false;
   const int flags = case_ == Case::exact ? 0 : FNM_CASEFOLD;
   const std::string terminated(name);
@@ -145,6 +146,11 @@ std::vector<std::string> PathPattern::remainders_under(const Components& path) c
     for (size_t i = path.size(); i < base_components_.size(); ++i) rest += base_components_[i] + "/";
     return {rest + glob_from(0)};
   }
+  // Most globs have no part that the last name could be, which is quicker to see than their states.
+  const auto could_take_name = [&](const std::string& part) {
+    return part == kAnyDepth ? &part != glob_.data() : component_matches(part, path.back());
+  };
+  if (std::ranges::none_of(glob_, could_take_name)) return {};
   States states = with_empty_spans(1);
   for (size_t depth = base_components_.size(); depth + 1 < path.size(); ++depth)
     states = advance(states, path[depth]);

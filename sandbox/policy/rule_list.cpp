@@ -27,7 +27,7 @@ void RuleList::push_back(FileRule rule) {
   for (const std::string_view name : components_of(pattern.base())) place = hash_in(place, name);
   const std::string_view last = pattern.last_component();
   if (!pattern.is_literal() && has_wildcard(last)) {
-    ending_in_wildcard_.push_back(index);
+    wildcard_endings_.try_emplace({std::string(last), pattern.letter_case()}, index);
   } else {
     last_names_.insert(hash_in(kRootHash, last));
     if (!pattern.is_literal()) {
@@ -59,8 +59,8 @@ std::vector<const FileRule*> RuleList::candidates_for(const Components& path) co
 }
 
 bool RuleList::can_end_at(std::string_view name) const {
-  const auto fits = [&](size_t index) { return rules_[index].pattern.can_end_at(name); };
-  return last_names_.contains(hash_in(kRootHash, name)) || std::ranges::any_of(ending_in_wildcard_, fits);
+  const auto fits = [&](const auto& ending) { return rules_[ending.second].pattern.can_end_at(name); };
+  return last_names_.contains(hash_in(kRootHash, name)) || std::ranges::any_of(wildcard_endings_, fits);
 }
 
 }  // namespace cordon

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <map>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
@@ -43,7 +44,8 @@ class RuleList {
   std::unordered_set<size_t> bases_of_named_globs_;
   /// The hashes of the last components that have no wildcard.
   std::unordered_set<size_t> last_names_;
-  std::vector<size_t> ending_in_wildcard_;
+  /// One rule for each of the other last components.
+  std::map<std::pair<std::string, PathPattern::Case>, size_t> wildcard_endings_;
 };
 
 }  // namespace cordon

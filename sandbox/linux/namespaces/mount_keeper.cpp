@@ -93,10 +93,8 @@ void MountKeeper::watch_for_globs(const std::string& path, FileType type, Sites&
   if (deepest == 0) return;
   const auto visit = [&](const std::string& entry, FileType entry_type) {
     const Components components = components_of(entry);
-    if (globs_.can_end_at(name_of(entry))) {
-      const auto match = FileRules::deepest(globs_, components);
-      if (match && match->depth == components.size()) found[entry].type = entry_type;
-    }
+    const auto match = FileRules::deepest(globs_, components);
+    if (match && match->depth == components.size()) found[entry].type = entry_type;
     // Each watch that is taken back queues an event, so a large tree must not be tried folder by folder.
     if (entry_type == FileType::folder && components.size() < deepest &&
         (!warned_ || budget_.allows(folders_.size() + 1)))
