@@ -101,13 +101,13 @@ void protect_programs(ResolvedPolicy& resolved, const std::string& command_searc
     wide_grants.paths.insert(grant.pattern.base());
     if (!grant.pattern.is_literal()) continue;
     // The user wrote a relative grant, but the client chose the working directory.
-    const std::string cause = grant.source.entry.starts_with('.')
-                                  ? ", because the command was started in " + resolved.working_directory
-                                  : "";
-    resolved.weakenings.push_back(
-        grant.source.label() + " takes in the whole home folder" + cause +
-        ". The usual start-up files stay protected, but your programs may load code from "
-        "other places in it");
+    const bool is_accident = grant.source.entry.starts_with('.');
+    const std::string cause =
+        is_accident ? ", because the command was started in " + resolved.working_directory : "";
+    (is_accident ? resolved.weakenings : resolved.notices)
+        .push_back(grant.source.label() + " takes in the whole home folder" + cause +
+                   ". The usual start-up files stay protected, but your programs may load code from other "
+                   "places in it");
   }
   const auto is_granted = [](const RuleList& grants, const std::string& path) {
     return FileRules::deepest(grants, components_of(path)).has_value();
