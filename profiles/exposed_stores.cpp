@@ -21,6 +21,7 @@ std::vector<std::string> readable_stores(const std::vector<std::string>& denials
     return expand_path(rule, folders.working, folders.home);
   };
   std::vector<PathPattern> patterns;
+  patterns.reserve(denials.size());
   for (const std::string& denial : denials) patterns.emplace_back("/", normal_path(absolute(denial)));
   Layers credentials(folders);
   credentials.add_named("credentials", "");

@@ -10,6 +10,7 @@
 #include "resolver_rig.hpp"
 #include "sandbox/linux/control/messages.hpp"
 #include "sandbox/policy/file_access.hpp"
+#include "sandbox/policy/git_config.hpp"
 #include "targets.hpp"
 
 namespace cordon::fuzz {
@@ -114,6 +115,15 @@ void check_access_decision(std::string_view input) {
       require(!is_allowed || allows(rules, {act, path, type}), "a symlink never widens a right");
       require(!is_allowed || is_readable, "a hidden path allows nothing");
     }
+  }
+}
+
+void check_git_config(std::string_view input) {
+  for (const GitSetting& setting : parse_git_config(input)) {
+    require(setting.value.size() <= input.size(), "a value is no longer than the text");
+    for (const GitPath& named : paths_named_by(setting))
+      require(!named.path.empty(), "no setting names the empty path, which would be the whole tree",
+              setting.value);
   }
 }
 

@@ -23,6 +23,7 @@ Check check_registry;
 Check check_resolver;
 Check check_access_decision;
 Check check_control;
+Check check_git_config;
 
 struct Target {
   /// Also the name of its folder under corpus/.
@@ -43,6 +44,7 @@ inline constexpr auto kTargets = std::to_array<Target>({
     {"resolver", check_resolver},
     {"access", check_access_decision},
     {"control", check_control},
+    {"git", check_git_config},
 });
 
 inline void require(bool holds, std::string_view promise, std::string_view detail = {}) {

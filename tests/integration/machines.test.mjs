@@ -82,6 +82,14 @@ for (const [name, { prefix, why, lacking = 'the broker', extra = {}, briefly }] 
   });
 }
 
+test('without the broker, the notice is true about how deep names are protected', async (t) => {
+  const world = new World(t);
+  const [found, deep] = ['org/repo/.git/config', 'a/b/c/.bashrc'].map((name) => world.write(name));
+  const result = await world.exec([...without('landlock'), cordon, ...world.settings({ filesystem: { allowWrite: ['.'] } }), '-c',
+    `${probe} file append ${found}; ${probe} file append ${deep}`]);
+  assertHas(result, { stdout: 'EROFSok', stderr: /only down to 3 levels under a grant/ });
+});
+
 test('without the broker, a real server works', async (t) => {
   const world = new World(t);
   const settings = world.settings({ filesystem: { allowWrite: ['.'] } });

@@ -6,7 +6,7 @@ import net from 'node:net';
 import { test } from 'node:test';
 import { World, assertHas, cordon, eventually, ok, probe, slowdown } from './support/world.mjs';
 
-const tries = 100_000 / slowdown;
+const tries = Number(process.env.CORDON_RACE_TRIES ?? 100_000 / slowdown);
 const settings = { filesystem: { allowWrite: ['.'] }, network: { allowUnixSockets: ['a.sock'] }, ignoreViolations: { '*': ['/'] } };
 
 /** Repeats the run until it has seen both sides: a refusal, and the `harmless` outcome. Otherwise there was no race. */
@@ -75,6 +75,27 @@ while min(moved, refused) < ${tries / 200}:
     filling.kill('SIGKILL');
     await filling.done;
   }
+});
+
+test('nor can one, by keeping the broker so busy with a folder that a second thread takes over', async (t) => {
+  const world = new World(t);
+  const script = `
+import os, threading, time
+for i in range(3000): os.makedirs('p/%d' % i, exist_ok=True)
+folder = os.open('p', os.O_PATH)
+def fill(delay):
+    time.sleep(delay)
+    try: os.mkdir('hooks', dir_fd=folder)
+    except PermissionError: pass
+for delay in (0.01, 0.02, 0.04):
+    filler = threading.Thread(target=fill, args=[delay]); filler.start()
+    try: os.rename('p', '.git')
+    except PermissionError: pass
+    filler.join()
+    if os.path.exists('.git/hooks'): print('assembled'); break
+    os.rename('.git', 'p') if os.path.exists('.git') else os.rmdir('p/hooks')`;
+  assert.equal(ok(await world.confined(settings, ['python3', '-c', script])), '');
+  assert.equal(ok(await world.bare(['python3', '-c', script])), 'assembled\n');
 });
 
 test('a server cannot hold the other sandboxes up, and Cordon says when they cannot take turns', async (t) => {
