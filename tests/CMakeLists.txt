@@ -42,15 +42,19 @@ set_tests_properties(install PROPERTIES TIMEOUT 600 ENVIRONMENT
 
 execute_process(COMMAND id -u OUTPUT_VARIABLE user OUTPUT_STRIP_TRAILING_WHITESPACE)
 file(GLOB suites CONFIGURE_DEPENDS integration/*.test.mjs)
+# Root runs these only as the unprivileged user. They are about messages and settings, which do not depend on the user.
+set(same_for_root approvals clients docs input-limits launchers load modes network-load profiles relay restart servers
+  stores tools)
 foreach(suite IN LISTS suites)
   get_filename_component(name "${suite}" NAME_WE)
   set(run "${CMAKE_CURRENT_SOURCE_DIR}/integration/run")
-  add_test(NAME ${name} COMMAND "${run}" "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" ${name})
   # The longest starts first, so that no core is idle at the end.
   string(COMPARE EQUAL ${name} races cost)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900 COST ${cost})
+  if(NOT (user EQUAL 0 AND name IN_LIST same_for_root))
+    add_test(NAME ${name} COMMAND "${run}" "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" ${name})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 900 COST ${cost} LABELS $<$<EQUAL:${user},0>:as-root>)
+  endif()
   if(user EQUAL 0)
-    set_tests_properties(${name} PROPERTIES LABELS as-root)
     add_test(NAME ${name}.unprivileged COMMAND "${run}" --unprivileged "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" ${name})
     set_tests_properties(${name}.unprivileged PROPERTIES TIMEOUT 900 COST ${cost})
   endif()

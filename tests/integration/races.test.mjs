@@ -7,6 +7,8 @@ import { test } from 'node:test';
 import { World, assertHas, cordon, eventually, ok, probe, slowdown } from './support/world.mjs';
 
 const tries = Number(process.env.CORDON_RACE_TRIES ?? 100_000 / slowdown);
+/** The broker makes each swap of two symlinks too, so a try takes four times as long. */
+const triesFor = (kind) => (kind.endsWith('symlink') ? tries / 4 : tries);
 const settings = { filesystem: { allowWrite: ['.'] }, network: { allowUnixSockets: ['a.sock'] }, ignoreViolations: { '*': ['/'] } };
 
 /** Repeats the run until it has seen both sides: a refusal, and the `harmless` outcome. Otherwise there was no race. */
@@ -28,12 +30,12 @@ async function raceUnconfined(world, command) {
 // Deeper than the search, so no mount helps: the broker and Landlock hold it alone.
 const [allowed, forbidden] = ['1/2/3/4/.gut', '1/2/3/4/.git'];
 for (const [kind, suffix] of [['open-path', '/config'], ['chmod-path', '/config'], ['open-symlink', '/config'], ['open-folder-descriptor', ''], ['chmod-descriptor', '/config']]) {
-  test(`${kind}: no forbidden write in ${tries} tries`, async (t) => {
+  test(`${kind}: no forbidden write in ${triesFor(kind)} tries`, async (t) => {
     const world = new World(t);
     const state = (folder) => world.read(`${folder}/config`) + fs.statSync(world.path(`${folder}/config`)).mode;
     for (const folder of [allowed, forbidden]) world.write(`${folder}/config`);
     const before = state(forbidden);
-    const command = [probe, 'race', kind, allowed + suffix, forbidden + suffix, String(tries)];
+    const command = [probe, 'race', kind, allowed + suffix, forbidden + suffix, String(triesFor(kind))];
     await raceConfined(world, command);
     assert.equal(state(forbidden), before);
     assert.notEqual(state(allowed), before);
@@ -108,7 +110,7 @@ test('a server cannot hold the other sandboxes up, and Cordon says when they can
 });
 
 for (const kind of ['connect-address', 'connect-symlink', 'connect-descriptor']) {
-  test(`${kind}: no forbidden connection in ${tries} tries`, async (t) => {
+  test(`${kind}: no forbidden connection in ${triesFor(kind)} tries`, async (t) => {
     const world = new World(t);
     const reached = { 'a.sock': 0, 'b.sock': 0 };
     for (const name of Object.keys(reached)) {
@@ -116,7 +118,7 @@ for (const kind of ['connect-address', 'connect-symlink', 'connect-descriptor'])
       await new Promise((resolve) => server.listen(world.path(name), resolve));
       t.after(() => server.close());
     }
-    const command = [probe, 'race', kind, 'a.sock', 'b.sock', String(tries)];
+    const command = [probe, 'race', kind, 'a.sock', 'b.sock', String(triesFor(kind))];
     // The harmless descriptor is a UDP socket, which cannot take a path.
     await raceConfined(world, command, kind === 'connect-descriptor' ? 'EAFNOSUPPORT' : 'ok');
     assert.equal(reached['b.sock'], 0);
