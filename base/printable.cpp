@@ -55,6 +55,15 @@ bool is_invisible(unsigned point) {
 
 }  // namespace
 
+bool is_plain_text(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const auto [point, size] = first_character(bytes);
+    if (size == 0 || point < ' ' || (point >= 0x7f && point <= 0x9f)) return false;
+    bytes.remove_prefix(size);
+  }
+  return true;
+}
+
 std::string printable(std::string_view bytes, size_t limit) {
   std::string text;
   while (!bytes.empty() && text.size() < limit) {

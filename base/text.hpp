@@ -25,6 +25,9 @@ inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+/// `from` must not be empty.
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+
 /// Digits only: no sign, space or prefix.
 std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base = 10);
 

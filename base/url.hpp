@@ -35,5 +35,7 @@ struct Url {
 std::string without_user_info(std::string_view url);
 
 std::string percent_decoded(std::string_view text);
+/// Escapes all but RFC 3986's unreserved characters.
+std::string percent_encoded(std::string_view text);
 
 }  // namespace cordon

@@ -19,7 +19,9 @@
 #include "profiles/private_home.hpp"
 #include "profiles/profile_records.hpp"
 #include "profiles/project_limits.hpp"
+#include "profiles/request_settings.hpp"
 #include "profiles/secrets.hpp"
+#include "profiles/srt_credentials.hpp"
 #include "profiles/server_name.hpp"
 #include "profiles/shell_string.hpp"
 #include "profiles/variables.hpp"
@@ -175,6 +177,16 @@ void reserve_for_tools(Config& config) {
   }
 }
 
+void allow_implied_hosts(Settings& settings) {
+  const auto allow = [&](const std::vector<Entry<std::string>>& hosts) {
+    for (const auto& host : hosts) {
+      if (settings.network.allowed_domains.origin_of(host.value) == nullptr) settings.add(settings.network.allowed_domains, host);
+    }
+  };
+  allow(hosts_of_request_rules(settings.network.requests));
+  allow(hosts_of_secrets(settings));
+}
+
 void read_profiles(Config& config, const PolicyChoice& choice) {
   Layers layers(config.folders);
   layers.piped = std::move(config.piped_profiles);
@@ -199,7 +211,9 @@ void apply_profiles(Config& config, const PolicyChoice& choice, const Environmen
   config.notices.assign(variables.notices.begin(), variables.notices.end());
   config.notices.insert(config.notices.end(), settings.notices.begin(), settings.notices.end());
   config.weakenings.assign(variables.weakenings.begin(), variables.weakenings.end());
+  allow_implied_hosts(config.settings);
   hold_to_project_limits(config);
+  apply_srt_file_keys(config);
   reserve_for_tools(config);
   if (config.server == kEveryServer && choice.settings_file.empty())
     config.notices.push_back(folders.profile_of(kEveryServer) +
@@ -235,6 +249,7 @@ void apply_profiles(Config& config, const PolicyChoice& choice, const Environmen
   policy.sockets = {.allow = settings.network.allow_unix_sockets.values(),
                     .allow_all = settings.network.allow_all_unix_sockets.value_or(false)};
   policy.network = network_policy(settings.network, environment);
+  apply_request_settings(settings.network, folders, policy);
   policy.limits = {.memory_mib = settings.limits.memory_mib.get(),
                    .processes = settings.limits.processes.get(),
                    .open_files = settings.limits.open_files.get()};
@@ -249,6 +264,7 @@ void apply_profiles(Config& config, const PolicyChoice& choice, const Environmen
   if (auto& home = policy.filesystem.private_home;
       home && settings.filesystem.private_home_per_url.value_or(false))
     home->storage += suffix_for_url(config.invocation);
+  apply_secret_rules(config, environment);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "base/environment.hpp"
 #include "cordon/policy.hpp"
 #include "profiles/layers.hpp"
+#include "profiles/secret_rules.hpp"
 #include "profiles/settings.hpp"
 
 namespace cordon {
@@ -42,6 +43,10 @@ struct Config {
   /// The server's environment, and the names of the variables that were removed from it.
   Environment environment;
   std::vector<std::string> withheld;
+  /// Their variables are not in `environment`, and `policy` does not have them yet. See masking.hpp.
+  std::vector<SecretRule> secrets;
+  /// The files that hold a secret or the inspector's key. `policy` hides them.
+  std::vector<std::string> secret_files;
   std::vector<std::string> notices;
   /// The notices which say that the boundary is weaker than the user may think. They reach the client too.
   std::vector<std::string> weakenings;

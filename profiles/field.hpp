@@ -46,6 +46,8 @@ struct Entry {
   std::string name = {};
   /// Its place among the entries of all keys, which is the order in which variables are expanded.
   size_t position = 0;
+  /// It is not written in this key, but follows from another one of its layer.
+  bool is_implied = false;
 };
 
 /// How a key's value is written in a profile.
@@ -59,6 +61,8 @@ enum class Shape {
   list,
   /// A list whose entries may also be srt's {"path": ..., "literal": true}.
   path_list,
+  /// A list whose entries may also be objects, which are kept as JSON text.
+  object_list,
   text_or_list,
   /// A list of texts, of which a plain number needs no quotes.
   port_list,
@@ -66,7 +70,7 @@ enum class Shape {
   list_map,
   /// srt's, for another system or a helper program. Any value is accepted, and has no effect.
   ignored,
-  /// srt's, for a feature that Cordon lacks. Only `false`, `[]` and `KeyTraits::idle_object` are accepted.
+  /// srt's, for a feature that Cordon lacks. Only a value that asks for nothing is accepted.
   unsupported,
 };
 

@@ -9,12 +9,17 @@
 #include "base/error.hpp"
 #include "base/json/writer.hpp"
 #include "base/text.hpp"
+#include "profiles/extract.hpp"
 #include "profiles/input_limits.hpp"
+#include "profiles/request_settings.hpp"
+#include "profiles/secret_rules.hpp"
+#include "profiles/srt_credentials.hpp"
 #include "profiles/variables.hpp"
 #include "sandbox/policy/devices.hpp"
 #include "sandbox/policy/parent_proxy.hpp"
 #include "sandbox/policy/path_pattern.hpp"
 #include "sandbox/policy/protected_names.hpp"
+#include "sandbox/policy/secrets.hpp"
 
 namespace cordon {
 namespace {
@@ -40,6 +45,10 @@ void require_publishable(std::string_view text) {
 void require_path_in_package(std::string_view text) {
   if (text.empty() || text.starts_with('/') || contains(text, ".."))
     throw Error("give a path inside the server's package");
+}
+
+void require_not_empty(std::string_view text) {
+  if (text.empty()) throw Error("it is empty");
 }
 
 void require_deny(std::string_view text) {
@@ -81,6 +90,9 @@ consteval auto make_key_table() {
   using Files = Settings::Filesystem;
   using Net = Settings::Network;
   using Proxy = Settings::ParentProxy;
+  using Requests = Settings::RequestRules;
+  using Tls = Settings::TlsTerminate;
+  using Mitm = Settings::MitmProxy;
 
   constexpr KeyTraits kAboutProfile{.listing = omitted};
   constexpr KeyTraits kPath{.require_valid = require_path_rule, .variables = expanded_as_path};
@@ -88,8 +100,11 @@ consteval auto make_key_table() {
   constexpr KeyTraits kPort{.least = 1, .most = UINT16_MAX};
   constexpr KeyTraits kProxyUrl{.require_valid = require_parsable<ProxyServer>, .listing = proxy_location};
   constexpr KeyTraits kVariableName{.require_valid = require_variable_name};
-  constexpr KeyTraits::IdleObject kNoCredentials{.empty_lists = "files envVars awsPairs",
-                                                 .options = "allowPlaintextInject sigv4"};
+  constexpr KeyTraits kFixedHost{.require_valid = require_parsable<HostPattern>};
+  constexpr KeyTraits kFile{.require_valid = require_not_empty};
+  constexpr KeyTraits kOnceRefused{.was_unsupported = true};
+  constexpr KeyTraits kRequestGrant{.require_valid = require_request_grant, .was_unsupported = true};
+  constexpr KeyTraits kRequestLimit{.require_valid = require_request_restriction, .was_unsupported = true};
 
   // A key without one of these needs a new process.
   constexpr auto live = needing<KeyTraits::Needs::nothing>;
@@ -151,6 +166,39 @@ consteval auto make_key_table() {
     row<&S::network, &Net::parent_proxy, &Proxy::http>("network.parentProxy.http", kProxyUrl),
     row<&S::network, &Net::parent_proxy, &Proxy::https>("network.parentProxy.https", kProxyUrl),
     row<&S::network, &Net::parent_proxy, &Proxy::no_proxy>("network.parentProxy.noProxy"),
+    row<&S::network, &Net::requests, &Requests::allow_read>("network.allowRead", kRequestGrant),
+    row<&S::network, &Net::requests, &Requests::allow_write>("network.allowWrite", kRequestGrant),
+    row<&S::network, &Net::requests, &Requests::ask_read>("network.askRead", kRequestLimit),
+    limit(row<&S::network, &Net::requests, &Requests::ask_write>("network.askWrite", kRequestLimit)),
+    limit(row<&S::network, &Net::requests, &Requests::deny_read>("network.denyRead", kRequestLimit)),
+    limit(row<&S::network, &Net::requests, &Requests::deny_write>("network.denyWrite", kRequestLimit)),
+    {"network.tlsTerminate", section, {}, kOnceRefused},
+    row<&S::network, &Net::tls_terminate, &Tls::exclude_domains>("network.tlsTerminate.excludeDomains", kFixedHost),
+    row<&S::network, &Net::tls_terminate, &Tls::extra_ca_cert_paths>("network.tlsTerminate.extraCaCertPaths", kFile),
+    row<&S::network, &Net::tls_terminate, &Tls::ca_cert_path>("network.tlsTerminate.caCertPath", kFile),
+    row<&S::network, &Net::tls_terminate, &Tls::ca_key_path>("network.tlsTerminate.caKeyPath", kFile),
+    row<&S::network, &Net::tls_terminate, &Tls::max_tunnels>("network.tlsTerminate.maxTunnels", {.least = 1, .most = 65536}),
+    row<&S::network, &Net::tls_terminate, &Tls::handshake_timeout_ms>("network.tlsTerminate.handshakeTimeoutMs",
+        {.least = 100, .most = 600'000}),
+    limit(row<&S::network, &Net::strip_response_headers>("network.stripResponseHeaders",
+        {.require_valid = require_not_empty, .was_unsupported = true})),
+    limit(row<&S::network, &Net::refuse_opaque_tunnels>("network.refuseOpaqueTunnels", kOnceRefused)),
+    limit(row<&S::network, &Net::require_host_match>("network.requireHostMatch", kOnceRefused)),
+    {"network.mitmProxy", section, {}, kOnceRefused},
+    row<&S::network, &Net::mitm_proxy, &Mitm::socket_path>("network.mitmProxy.socketPath", kFile),
+    row<&S::network, &Net::mitm_proxy, &Mitm::domains>("network.mitmProxy.domains", kFixedHost),
+    row<&S::network, &Net::denied_domain_reasons>("network.deniedDomainReasons", {.was_ignored = true}),
+
+    shared(row<&S::secrets, &S::Secrets::names>("secrets", {.require_valid = require_secret_name, .may_be_secret = true})),
+    shared(row<&S::secrets, &S::Secrets::hosts>("secrets.*.hosts",
+        {.require_valid = require_secret_host, .variables = expanded, .if_empty = kNoHost})),
+    row<&S::secrets, &S::Secrets::places>("secrets.*.in", {.require_valid = require_secret_place}),
+    {"secrets.*.from", section},
+    row<&S::secrets, &S::Secrets::command>("secrets.*.from.command", {.may_be_secret = true, .listing = first_word}),
+    row<&S::secrets, &S::Secrets::file>("secrets.*.from.file", kFile),
+    row<&S::secrets, &S::Secrets::extract>("secrets.*.extract", {.require_valid = require_extract_pattern}),
+    row<&S::secrets, &S::Secrets::unless>("secrets.*.unless", {.variables = expanded, .may_be_secret = true, .listing = omitted}),
+    row<&S::secrets, &S::Secrets::enabled>("secrets.*.enabled"),
 
     {"env", section},
     shared(file_rule(row<&S::env, &S::Env::allow>("env.allow", kVariableName))),
@@ -186,6 +234,11 @@ consteval auto make_key_table() {
     row<&S::network, &Net::default_action>("network.default",
         {.require_valid = require_deny, .choices = kOnlyDeny}),
     limit(row<&S::network, &Net::strict_allowlist>("network.strictAllowlist")),
+    row<&S::filesystem, &Files::disabled>("filesystem.disabled", kOnceRefused),
+    {"credentials", section, {}, kOnceRefused},
+    row<&S::credentials, &S::Credentials::env_vars>("credentials.envVars", {.require_valid = require_variable_credential}),
+    row<&S::credentials, &S::Credentials::files>("credentials.files", {.require_valid = require_file_credential}),
+    row<&S::credentials, &S::Credentials::allow_plaintext_inject>("credentials.allowPlaintextInject", {.was_ignored = true}),
     {"git", section, {}, {.ignores_the_rest = true}},
     row<&S::git, &S::Git::safe_directories>("git.safeDirectories", {.variables = expanded}),
 
@@ -198,26 +251,14 @@ consteval auto make_key_table() {
     {"socatPath", ignored},
     {"windows", ignored},
     {"network.allowMachLookup", ignored},
-    {"network.deniedDomainReasons", ignored},
+    {"credentials.sigv4", ignored},
     {"network.allowLocalPorts", ignored},
     {"network.allowPlaintextHeaderSet", ignored},
     {"network.ambiguousRequestTarget", ignored},
 
-    {"credentials", unsupported, {}, {.idle_object = kNoCredentials}},
-    {"filesystem.disabled", unsupported},
+    {"credentials.awsPairs", unsupported},
     {"network.filterRequest", unsupported},
-    {"network.mitmProxy", unsupported},
-    {"network.tlsTerminate", unsupported},
-    {"network.allowRead", unsupported},
-    {"network.allowWrite", unsupported},
-    {"network.askRead", unsupported},
-    {"network.askWrite", unsupported},
-    {"network.denyRead", unsupported},
-    {"network.denyWrite", unsupported},
-    {"network.ruleCallbacks", unsupported, {}, {.idle_object = KeyTraits::IdleObject{}}},
-    {"network.stripResponseHeaders", unsupported},
-    {"network.refuseOpaqueTunnels", unsupported},
-    {"network.requireHostMatch", unsupported},
+    {"network.ruleCallbacks", unsupported, {}, {.may_be_empty_object = true}},
   });
   // clang-format on
 }

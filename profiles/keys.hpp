@@ -43,7 +43,7 @@ struct KeyTraits {
     expanded_as_path,
   };
   /// How `cordon explain` lists it.
-  enum class Listing { as_written, omitted, proxy_location, hidden_if_from_file };
+  enum class Listing { as_written, omitted, proxy_location, hidden_if_from_file, first_word };
 
   /// What a change of the key needs, to apply to a running server.
   enum class Needs { nothing, new_file_rules, new_process, new_launch };
@@ -69,13 +69,14 @@ struct KeyTraits {
   /// are.
   bool ignores_the_rest = false;
 
-  /// The objects with which an unsupported key asks for nothing. The names have spaces between them.
-  struct IdleObject {
-    std::string_view empty_lists = {};
-    /// They only qualify the entries of those lists.
-    std::string_view options = {};
-  };
-  std::optional<IdleObject> idle_object = {};
+  /// For a key that release 0.1 ignored: a wrong value gets a notice, and stops no launch.
+  bool was_ignored = false;
+  /// For a key that release 0.1 refused unless it was `false` or `[]`: those two still ask for nothing.
+  bool was_unsupported = false;
+  /// For an unsupported key: `{}` asks for nothing too.
+  bool may_be_empty_object = false;
+  /// For a list whose absence means a default: the entry that stands for `[]`.
+  std::string_view if_empty = {};
 };
 
 struct Key {

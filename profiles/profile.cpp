@@ -8,6 +8,7 @@
 #include "base/files.hpp"
 #include "base/json/writer.hpp"
 #include "base/text.hpp"
+#include "profiles/entry_object.hpp"
 #include "profiles/grants.hpp"
 #include "profiles/input_limits.hpp"
 #include "profiles/json_document.hpp"
@@ -33,15 +34,25 @@ bool is_empty_list(const JsonNode& node) {
   return node.type == Type::array && node.children.empty();
 }
 
-/// For the value of an unsupported key.
 bool asks_for_nothing(const Key& key, const JsonNode& node) {
-  if (node.type != Type::object)
-    return is_empty_list(node) || (node.type == Type::boolean && node.text == "false");
-  const auto& idle = key.traits.idle_object;
-  return idle && std::ranges::all_of(node.children, [&](const JsonNode& member) {
-           return is_one_of(member.key, idle->options) ||
-                  (is_one_of(member.key, idle->empty_lists) && is_empty_list(member));
-         });
+  return is_empty_list(node) || (node.type == Type::boolean && node.text == "false") ||
+         (key.traits.may_be_empty_object && node.type == Type::object && node.children.empty());
+}
+
+json::Value as_json(const JsonNode& node) {
+  std::vector<json::Value> elements;
+  std::vector<json::Member> members;
+  for (const JsonNode& child : node.children) {
+    node.type == Type::array ? elements.push_back(as_json(child)) : members.push_back({child.key, as_json(child)});
+  }
+  if (node.type == Type::array) return json::array(elements);
+  if (node.type == Type::object) return json::object(members);
+  return node.type == Type::string ? json::Value(node.text) : json::Value::raw(node.type == Type::null ? "null" : node.text);
+}
+
+/// A string at the place of `node`.
+JsonNode as_text(const JsonNode& node, std::string text) {
+  return {.type = Type::string, .text = std::move(text), .children = {}, .key = {}, .key_begin = node.key_begin};
 }
 
 class ProfileReader {
@@ -79,7 +90,7 @@ class ProfileReader {
              : nearest.empty()                          ? "unknown key"
                                : "unknown key; did you mean " + std::string(nearest) + "?");
       }
-      ignores_unknown ? read_or_ignore(*key, node) : read_value(*key, node);
+      ignores_unknown || key->traits.was_ignored ? read_or_ignore(*key, node) : read_value(*key, node);
     }
   }
 
@@ -93,6 +104,7 @@ class ProfileReader {
   }
 
   void read_value(const Key& key, const JsonNode& node) {
+    if (key.traits.was_unsupported && asks_for_nothing(key, node)) return;
     switch (key.shape) {
       case Shape::section:
         if (key.traits.ignores_the_rest && node.type != Type::object) return;
@@ -101,6 +113,8 @@ class ProfileReader {
       case Shape::section_map:
         for (const JsonNode& entry : children(key, node, Type::object)) {
           children(key, entry, Type::object);
+          section_name_.clear();
+          if (!std::holds_alternative<std::monostate>(key.member)) read_text(key, as_text(entry, entry.key));
           section_name_ = entry.key;
           read_section(entry, std::string(key.name) + ".*.");
         }
@@ -115,10 +129,16 @@ class ProfileReader {
       case Shape::text_or_list:
         return node.type == Type::array ? read_list(key, node) : read_text(key, node);
       case Shape::list:
+        if (is_empty_list(node) && !key.traits.if_empty.empty())
+          return read_text(key, as_text(node, std::string(key.traits.if_empty)));
         return read_list(key, node);
       case Shape::path_list:
         for (const JsonNode& entry : children(key, node, Type::array))
           entry.type == Type::object ? read_literal_path(key, entry) : read_text(key, entry);
+        return;
+      case Shape::object_list:
+        for (const JsonNode& entry : children(key, node, Type::array))
+          read_text(key, entry.type == Type::object ? as_text(entry, as_json(entry).text()) : entry);
         return;
       case Shape::port_list:
         for (JsonNode entry : children(key, node, Type::array)) {
@@ -140,9 +160,7 @@ class ProfileReader {
       case Shape::ignored:
         return;
       case Shape::unsupported:
-        if (!asks_for_nothing(key, node))
-          fail(node, key.name,
-               "Cordon does not have this srt feature, and will not run without a rule that you asked for");
+        if (!asks_for_nothing(key, node)) fail(node, key.name, std::string(kLacksSrtFeature));
     }
   }
 
@@ -172,8 +190,9 @@ class ProfileReader {
     try {
       key.add_text(settings_, {.value = node.text, .origin = origin_, .name = name});
     } catch (const Error& error) {
+      const bool is_object = key.shape == Shape::object_list && node.text.starts_with('{');
       const bool may_hold_password = contains(node.text, "@") || key.traits.may_be_secret;
-      fail(node, key.name, (may_hold_password ? "" : json::quote(excerpt(node.text)) + ": ") + error.what());
+      fail(node, key.name, (may_hold_password || is_object ? "" : json::quote(excerpt(node.text)) + ": ") + error.what());
     }
   }
 
@@ -189,7 +208,7 @@ class ProfileReader {
 
   template <typename T>
   void store(const Key& key, T value) {
-    settings_.add(std::get<Member<T>>(key.member)(settings_), {.value = value, .origin = origin_});
+    settings_.add(std::get<Member<T>>(key.member)(settings_), {.value = value, .origin = origin_, .name = section_name_});
   }
 
   const JsonDocument& document_;

@@ -37,6 +37,7 @@ struct GrantList {
 std::vector<GrantList> grant_lists_of(Settings& settings) {
   std::vector<GrantList> lists{{GrantKind::host, settings.network.startup_domains},
                                {GrantKind::host, settings.tools.rights.allowed_domains},
+                               {GrantKind::variable, settings.secrets.names},
                                {GrantKind::read, settings.tools.rights.allow_read},
                                {GrantKind::write, settings.tools.rights.allow_write}};
   for (const GrantOption& option : kGrantOptions) lists.push_back({option.kind, option.list(settings)});

@@ -23,6 +23,7 @@ struct Settings {
   using Text = Scalar<std::string, Shape::text>;
   using List = Collection<std::string, Shape::list>;
   using PathList = Collection<std::string, Shape::path_list>;
+  using ObjectList = Collection<std::string, Shape::object_list>;
   using TextOrList = Collection<std::string, Shape::text_or_list>;
   using PortList = Collection<std::string, Shape::port_list>;
   using TextMap = Collection<std::string, Shape::text_map>;
@@ -56,6 +57,7 @@ struct Settings {
     Flag private_home_per_url;
     List allow_devices;
     Flag ask;
+    Flag disabled;
     Text default_action;
   } filesystem;
 
@@ -63,6 +65,29 @@ struct Settings {
     Text http;
     Text https;
     Text no_proxy;
+  };
+
+  struct RequestRules {
+    ObjectList allow_read;
+    ObjectList allow_write;
+    ObjectList ask_read;
+    ObjectList ask_write;
+    ObjectList deny_read;
+    ObjectList deny_write;
+  };
+
+  struct TlsTerminate {
+    Text ca_cert_path;
+    Text ca_key_path;
+    List exclude_domains;
+    List extra_ca_cert_paths;
+    Number max_tunnels;
+    Number handshake_timeout_ms;
+  };
+
+  struct MitmProxy {
+    Text socket_path;
+    List domains;
   };
 
   struct Network {
@@ -81,6 +106,13 @@ struct Settings {
     Number http_proxy_port;
     Number socks_proxy_port;
     ParentProxy parent_proxy;
+    TextMap denied_domain_reasons;
+    RequestRules requests;
+    TlsTerminate tls_terminate;
+    MitmProxy mitm_proxy;
+    List strip_response_headers;
+    Flag refuse_opaque_tunnels;
+    Flag require_host_match;
     Text default_action;
   } network;
 
@@ -89,6 +121,24 @@ struct Settings {
     List deny;
     TextMap set;
   } env;
+
+  /// Beside `names`, each entry's name is its secret's.
+  struct Secrets {
+    Collection<std::string, Shape::section_map> names;
+    List hosts;
+    List places;
+    List command;
+    Text file;
+    Text extract;
+    List unless;
+    Flag enabled;
+  } secrets;
+
+  struct Credentials {
+    ObjectList env_vars;
+    ObjectList files;
+    Flag allow_plaintext_inject;
+  } credentials;
 
   struct Git {
     List safe_directories;

@@ -1,10 +1,14 @@
 pkg_check_modules(cordon_seccomp REQUIRED IMPORTED_TARGET GLOBAL libseccomp>=2.5)
 pkg_check_modules(cordon_idn2 REQUIRED IMPORTED_TARGET GLOBAL libidn2)
 set(libraries PkgConfig::cordon_seccomp PkgConfig::cordon_idn2 resolv Threads::Threads ${CMAKE_DL_LIBS})
-# Its headers alone: net/openssl.cpp loads it when it is needed.
-pkg_check_modules(cordon_openssl REQUIRED libssl>=3)
+# The library needs only its headers: net/openssl.cpp loads it when it is needed. The inspector links it.
+pkg_check_modules(cordon_openssl REQUIRED IMPORTED_TARGET libssl>=3 libcrypto)
+find_path(BEAST_INCLUDE_DIR boost/beast/http/basic_parser.hpp REQUIRED)
+# Its archive where there is one, so that the inspector needs no other library than OpenSSL.
+find_library(ZLIB_ARCHIVE NAMES libz.a z REQUIRED)
 
-cordon_component(sandbox OBJECT EXCLUDE linux/init/init_image.cpp)
+file(GLOB inspector_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" inspector/*.cpp)
+cordon_component(sandbox OBJECT EXCLUDE linux/embedded_programs.cpp ${inspector_sources})
 include(../cmake/clients.cmake)
 cordon_use_client_table(cordon_sandbox_objects)
 target_include_directories(cordon_sandbox_objects PUBLIC include PRIVATE ${cordon_openssl_INCLUDE_DIRS})
@@ -13,23 +17,35 @@ target_link_libraries(cordon_sandbox_objects PUBLIC cordon_base_objects PRIVATE 
 set(objects $<TARGET_OBJECTS:cordon_sandbox_objects> $<TARGET_OBJECTS:cordon_base_objects>)
 set(headers $<TARGET_PROPERTY:cordon_sandbox_objects,INTERFACE_INCLUDE_DIRECTORIES>)
 
-# Init is a program of its own. It links an archive, so that it holds only the code that it calls.
-add_library(cordon_init_archive STATIC ${objects})
-add_executable(cordon-init linux/init/main.cpp)
-set_target_properties(cordon-init PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/$<0:>" OUTPUT_NAME init SUFFIX "")
-target_include_directories(cordon-init PRIVATE ${headers})
-target_link_libraries(cordon-init PRIVATE cordon_init_archive ${libraries})
-cordon_link_runtime(cordon-init)
-# Each sandbox has a copy of it in memory.
-target_link_options(cordon-init PRIVATE $<$<CONFIG:Release,MinSizeRel>:LINKER:--strip-all>)
+# The code that only the inspector and its tests have.
+add_library(cordon_inspector STATIC ${inspector_sources})
+set_target_properties(cordon_inspector PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_include_directories(cordon_inspector PRIVATE ${headers})
+target_include_directories(cordon_inspector SYSTEM PRIVATE "${BEAST_INCLUDE_DIR}")
+target_link_libraries(cordon_inspector PUBLIC PkgConfig::cordon_openssl "${ZLIB_ARCHIVE}")
 
-# The library that is installed: one archive with init's executable embedded in it, and only the public headers.
-add_library(cordon_sandbox STATIC ${objects} linux/init/init_image.cpp)
-add_dependencies(cordon_sandbox cordon-init)
-set_source_files_properties(linux/init/init_image.cpp PROPERTIES
-  COMPILE_DEFINITIONS "CORDON_INIT_PROGRAM=\"${CMAKE_CURRENT_BINARY_DIR}/init\""
-  OBJECT_DEPENDS "${CMAKE_CURRENT_BINARY_DIR}/init"
+# Init and the inspector are programs of their own. They link an archive, so that each holds only the code that it
+# calls.
+add_library(cordon_helper_archive STATIC ${objects})
+function(cordon_helper name main)
+  add_executable(cordon-${name} ${main})
+  set_target_properties(cordon-${name} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/$<0:>" OUTPUT_NAME ${name} SUFFIX "")
+  target_include_directories(cordon-${name} PRIVATE ${headers})
+  target_link_libraries(cordon-${name} PRIVATE ${ARGN} cordon_helper_archive ${libraries})
+  cordon_link_runtime(cordon-${name})
+  # Each sandbox has a copy of it in memory.
+  target_link_options(cordon-${name} PRIVATE $<$<CONFIG:Release,MinSizeRel>:LINKER:--strip-all>)
+endfunction()
+cordon_helper(init linux/init/main.cpp)
+cordon_helper(inspect linux/inspector/main.cpp cordon_inspector)
+
+# The library that is installed: one archive with those executables embedded in it, and only the public headers.
+add_library(cordon_sandbox STATIC ${objects} linux/embedded_programs.cpp)
+add_dependencies(cordon_sandbox cordon-init cordon-inspect)
+set_source_files_properties(linux/embedded_programs.cpp PROPERTIES
+  COMPILE_DEFINITIONS "CORDON_PROGRAM_FOLDER=\"${CMAKE_CURRENT_BINARY_DIR}\""
+  OBJECT_DEPENDS "${CMAKE_CURRENT_BINARY_DIR}/init;${CMAKE_CURRENT_BINARY_DIR}/inspect"
   # Link-time optimization loses the symbols of top-level assembly.
   COMPILE_OPTIONS -fno-lto)
 target_include_directories(cordon_sandbox PRIVATE ${headers})

@@ -17,6 +17,7 @@ class RunningSandbox {
   virtual void signal_command(int signal) = 0;
   virtual void signal_all(int signal) = 0;
   virtual void set_hosts(HostLists hosts, bool close_refused) = 0;
+  virtual void set_secret_hosts(const std::vector<Secret>& secrets) = 0;
   virtual void set_published_ports(const std::vector<std::uint16_t>& ports) = 0;
   virtual void set_file_rules(const FilesystemPolicy& files, const SocketPolicy& sockets) = 0;
   virtual void suspend_grants(SuspendedGrants grants) = 0;

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "gateway/commands/subcommands.hpp"
 #include "profiles/grants.hpp"
+#include "profiles/secret_rules.hpp"
 #include "profiles/shell_string.hpp"
 
 namespace cordon {
@@ -56,6 +57,7 @@ std::vector<Option> PolicyOptions::options() {
   };
   for (const GrantFlag& flag : kGrantFlags)
     all.push_back({flag.name, flag.value_name, flag.help, &granted_[flag.kind]});
+  all.push_back({"--secret", "VAR=HOST", "Give it a placeholder, and that host the variable's value", &secrets_});
   all.push_back({"-c", "STRING", "Run a shell command string", &choice.shell_string});
   return all;
 }
@@ -68,6 +70,7 @@ void PolicyOptions::finish(const std::vector<std::string>& operands, const std::
       grant.add_to(choice.flags, {Origin::Layer::option, flag.name});
     }
   }
+  for (const std::string& text : secrets_) SecretOption::parse(text).add_to(choice.flags, {Origin::Layer::option, "--secret"});
   if (private_home_) {
     choice.flags.add(choice.flags.filesystem.private_home,
                      {.value = true, .origin = {Origin::Layer::option, "--private-home"}});

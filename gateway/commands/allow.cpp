@@ -7,6 +7,7 @@
 #include "base/trace.hpp"
 #include "gateway/commands/grant_command.hpp"
 #include "gateway/commands/subcommands.hpp"
+#include "profiles/json_edit.hpp"
 #include "profiles/sensitive_paths.hpp"
 #include "profiles/ways_out.hpp"
 
@@ -39,9 +40,10 @@ void say_what_stays_refused(const GrantCommand& command) {
 }
 
 void print_saved_grants(const GrantCommand& command, const Changes& lifted) {
-  const bool needs_restart = std::ranges::count(command.grants, GrantKind::variable, &ProfileGrant::kind) > 0;
+  const bool needs_restart = !command.secrets.empty() || std::ranges::count(command.grants, GrantKind::variable, &ProfileGrant::kind) > 0;
   Changes added;
-  for (const ProfileGrant& grant : command.grants) added.push_back({grant.option().key().name, grant.value});
+  for (const ProfileGrant& grant : command.grants) added.push_back({std::string(grant.option().key().name), grant.value});
+  for (const SecretOption& secret : command.secrets) added.push_back({secret.key(), secret.host});
   if (command.as_json) {
     std::cout << json::object({{"file", command.path},
                                {"grants", to_json(added)},
@@ -74,8 +76,10 @@ int run_allow(const std::vector<std::string>& words) {
       if (grant.kind != GrantKind::host && grant.kind != GrantKind::write) continue;
       const Key& denials = *grant.option().denial_key();
       const std::string before = std::exchange(bytes, command.without(bytes, denials, grant));
-      if (before != bytes) lifted.push_back({denials.name, grant.value});
+      if (before != bytes) lifted.push_back({std::string(denials.name), grant.value});
     }
+    for (const SecretOption& secret : command.secrets)
+      bytes = with_list_entries(JsonDocument(bytes, command.path), secret.key(), {secret.host});
     return with_grants(std::move(bytes), command.path, command.grants);
   });
   print_saved_grants(command, lifted);

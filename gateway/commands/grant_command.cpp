@@ -22,7 +22,8 @@ std::optional<Verdict> verdict_on(const ProfileGrant& grant, const Config& confi
       has_wildcard(value.substr(kind == GrantKind::host && value.starts_with('[') ? 1 : 0)))
     return std::nullopt;
   if (kind == GrantKind::variable)
-    return Verdict{.allowed = config.environment.contains(value), .rule = "env.allow"};
+    return Verdict{.allowed = config.environment.contains(value) ||
+                              std::ranges::any_of(config.secrets, [&](const SecretRule& rule) { return rule.secret.name == grant.value; }), .rule = "env.allow"};
   if (kind == GrantKind::host) {
     const auto to = Destination::parse(value, 443);
     return to ? std::optional(preview.check_destination(*to)) : std::nullopt;
@@ -59,6 +60,8 @@ GrantCommand::GrantCommand(const Help& help, const std::vector<std::string>& wor
     syntax.options.push_back({std::string(option.flag), std::string(option.value_name),
                               help.action + " " + std::string(option.key().name), &values[option.kind]});
   }
+  std::vector<std::string> secret_texts;
+  syntax.options.push_back({"--secret", "VAR=HOST", help.action + " secrets.VAR.hosts", &secret_texts});
   for (Option& option : options()) syntax.options.push_back(std::move(option));
   const std::vector<std::string> operands = parse_options(syntax, words);
   const std::string see_help = "; see `" + help.name + " --help`";
@@ -69,8 +72,11 @@ GrantCommand::GrantCommand(const Help& help, const std::vector<std::string>& wor
       grants.back().require_valid(option.flag);
     }
   }
-  if (grants.empty())
-    throw Error("give --host, --read, --write, --socket, --env, --publish or --tool" + see_help);
+  for (const std::string& text : secret_texts) {
+    if (secrets.emplace_back(SecretOption::parse(text)).host.empty()) throw Error("--secret takes VAR=HOST" + see_help);
+  }
+  if (grants.empty() && secrets.empty())
+    throw Error("give --host, --read, --write, --socket, --env, --secret, --publish or --tool" + see_help);
 }
 
 std::string GrantCommand::without(const std::string& bytes, const Key& key, const ProfileGrant& grant) const {

@@ -14,7 +14,7 @@ namespace cordon {
 
 /// An entry that has been added to a profile's list, or removed from it.
 struct Change {
-  std::string_view key;
+  std::string key;
   std::string value;
 };
 using Changes = std::vector<Change>;
@@ -44,6 +44,7 @@ struct GrantCommand : ProfileTarget {
   std::vector<std::optional<Verdict>> verdicts() const;
 
   ProfileGrants grants;
+  std::vector<SecretOption> secrets;
 };
 
 }  // namespace cordon

@@ -4,6 +4,7 @@
 #include "base/atomic_file.hpp"
 #include "base/error.hpp"
 #include "base/json/writer.hpp"
+#include "base/text.hpp"
 #include "gateway/commands/grant_command.hpp"
 #include "gateway/commands/subcommands.hpp"
 #include "profiles/json_edit.hpp"
@@ -20,9 +21,18 @@ std::string without_grant(const std::string& bytes, const GrantCommand& command,
   return without_list_entries(JsonDocument(bytes, command.path), key.name, [&](const std::string& entry) {
     const bool goes = index.are_same(grant.kind, entry, grant.value) ||
                       (grant.option().takes_path && index.lies_under(grant.kind, entry, grant.value));
-    if (goes) removed.push_back({key.name, entry});
+    if (goes) removed.push_back({std::string(key.name), entry});
     return goes;
   });
+}
+
+/// An empty list stays, since without one the secret would go to every allowed host.
+std::string without_secret_host(const std::string& bytes, const GrantCommand& command, const SecretOption& secret, Changes& removed) {
+  std::string edited = without_list_entries(JsonDocument(bytes, command.path), secret.key(),
+                                            [&](const std::string& entry) { return equals_ignoring_case(entry, secret.host); });
+  if (edited == bytes) throw Error(command.path + " has no " + secret.host + " in " + secret.key());
+  removed.push_back({secret.key(), secret.host});
+  return edited;
 }
 
 void print_changes(const GrantCommand& command, const Changes& removed, const Changes& added) {
@@ -33,7 +43,7 @@ void print_changes(const GrantCommand& command, const Changes& removed, const Ch
               << "\n";
     return;
   }
-  const bool has_variable = std::ranges::count(command.grants, GrantKind::variable, &ProfileGrant::kind) > 0;
+  const bool has_variable = !command.secrets.empty() || std::ranges::count(command.grants, GrantKind::variable, &ProfileGrant::kind) > 0;
   std::cout
       << to_text(command.path + " no longer has", removed) << to_text(command.path + " now has", added)
       << (command.is_for_project ? kNeedsTrust
@@ -78,6 +88,7 @@ int run_revoke(const std::vector<std::string>& words) {
                     "; `cordon explain SERVER` shows the entry and the layer that grant it");
       }
     }
+    for (const SecretOption& secret : command.secrets) bytes = without_secret_host(bytes, command, secret, removed);
     return bytes;
   });
 
@@ -89,7 +100,7 @@ int run_revoke(const std::vector<std::string>& words) {
     const Key* denials = grant.option().denial_key();
     if (denials != nullptr &&
         (!was_listed[i] || (!verdicts.empty() && verdicts[i].value_or(Verdict()).allowed)))
-      added.push_back({denials->name, grant.value});
+      added.push_back({std::string(denials->name), grant.value});
   }
   if (!added.empty()) {
     command.edit([&](std::string bytes) {
@@ -102,7 +113,7 @@ int run_revoke(const std::vector<std::string>& words) {
   if (removed.empty()) rewrite(command);
   print_changes(command, removed, added);
   command.warn_unless_in_force();
-  if (verdicts.empty()) return 1;
+  if (verdicts.size() != command.grants.size()) return 1;
 
   // `allowRead` and `env.allow` win over a denial of the same thing.
   int status = 0;

@@ -38,7 +38,10 @@ template <typename T>
 void list_entries(const Key& key, const Field<T>& field, std::vector<ListedRule>& rules) {
   std::map<std::string_view, const Entry<T>*> last;
   for (const Entry<T>& entry : field.entries) last[entry.name] = &entry;
+  std::set<std::pair<std::string_view, Origin>> begun;
   for (const Entry<T>& entry : field.entries) {
+    // A command's arguments may hold a secret.
+    if (key.traits.listing == KeyTraits::Listing::first_word && !begun.emplace(entry.name, entry.origin).second) continue;
     if (key.has_one_value() && last[entry.name] != &entry) continue;
     rules.push_back(
         {.key = key.name, .name = entry.name, .value = shown_value(key, entry), .origin = entry.origin});
@@ -116,7 +119,8 @@ std::string listing_as_text(const Config& config, const std::vector<std::string>
       "\nYour grants go to: " + printable(config.users_file()) + "\n" +
       wrapped("It ", 3,
               access.text(kListWidth) +
-                  (access.secrets.empty() ? "" : "; has " + printable(join(access.secrets, ", "))) + ".");
+                  (access.secrets.empty() ? "" : "; has " + printable(join(access.secrets, ", "))) +
+                  (access.masked.empty() ? "" : "; has a placeholder for " + printable(join(access.masked, ", "))) + ".");
   std::vector<ListedRule> own;
   std::vector<ListedRule> standing;
   for (ListedRule& rule : rules_in_force(config))

@@ -53,6 +53,7 @@ std::string headline_of(const ServerStatus& status, size_t name_width) {
                                                : "";
   if (server.state == State::remote) rest += ": no process here to confine";
   if (!status.secrets.empty()) rest += "; has " + list_of(status.secrets);
+  if (status.access && !status.access->masked.empty()) rest += "; has a placeholder for " + list_of(status.access->masked);
   const size_t indent = name_width + 4;
   std::string lines = wrapped("  " + styled(Style::heading, name) + "  ", indent, word + rest);
   return lines.replace(lines.find(word, 2 + styled(Style::heading, name).size()),
@@ -138,6 +139,7 @@ json::Value json_of(const ServerStatus& status) {
                        {"hosts", of_access(&Access::hosts)},
                        {"sockets", of_access(&Access::sockets)},
                        {"secrets", status.secrets},
+                       {"masked", of_access(&Access::masked)},
                        {"withheld", status.withheld},
                        {"refusals", json::array(refusals)},
                        {"changedPins", status.changed_pins},

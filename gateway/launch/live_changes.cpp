@@ -27,6 +27,7 @@ constexpr auto kRevocationGrace = 5s;
 Policy Supervisor::policy_in_force() {
   Policy policy = config_->policy;
   files_->add_to(policy);
+  masking_.add_to(policy);
   FilesystemPolicy& files = policy.filesystem;
   files.suspended = grants_not_in_force(files.suspended, rights_);
   files.expects_new_grants = !config_->profile_versions.empty() || config_->follows_roots ||
@@ -68,12 +69,15 @@ void Supervisor::on_config_changed(const Config& before) {
   const Urgency urgency = only_adds ? Urgency::when_idle : Urgency::soon;
   if (!only_adds && before.roots == config.roots) {
     hosts_->revoke_approvals();
+    requests_->forget();
     if (files_->forget_approvals()) changed.try_emplace(Needs::new_file_rules);
   }
   hosts_->follow_profiles(before.settings.network);
   hosts_->set_tools_hosts(hosts_in_force(config, rights_));
-  if (state_ != State::awaiting_restart && sandbox() != nullptr)
+  if (state_ != State::awaiting_restart && sandbox() != nullptr) {
     sandbox()->set_published_ports(config.policy.network.publish_ports);
+    sandbox()->set_secret_hosts(masking_.with_hosts_of(config));
+  }
   if (changed.contains(Needs::new_file_rules)) apply_file_rules(urgency);
 
   const McpSettings old_settings = std::exchange(mcp_settings_, McpSettings::from(config.settings));

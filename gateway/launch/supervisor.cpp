@@ -130,19 +130,37 @@ void Supervisor::start_server() {
     pipes = relay_->connect_server();
     command.stdio = {pipes[0].get(), pipes[1].get(), pipes[2].get()};
   }
-  Policy policy = policy_in_force();
-  make_own_folders(policy.filesystem);
+  make_own_folders(config_->policy.filesystem);
   for (const std::string& notice : import_data(*config_)) log_.say(notice);
-  policy.network.hosts = hosts_->begin_run();
+  const HostLists hosts = hosts_->begin_run();
+  requests_->forget();
   needs_new_process_ = false;
   retire_deadline_.cancel();
   suspendable_ = config_->policy.filesystem.suspended;
   if (pins_) pins_->begin_run();
-  server_->start(loop_, policy, command, sandbox_events());
+  masking_ = Masking::read(*config_);
+  try {
+    start_sandbox(command, hosts);
+  } catch (const InspectorUnavailable& error) {
+    const std::optional<Masking> without = Masking::left_out(*config_);
+    if (!without) throw;
+    masking_ = *without;
+    announce_weakening(std::string("the server gets its real tokens, because ") + error.what());
+    start_sandbox(command, hosts);
+  }
   // The arguments are left out, because they may hold secrets.
   audit_->note(AuditEvent::launch, {{"program", name_of(program)},
                                     {"package", json::unless_empty(config_->invocation.package)},
                                     {"restarts", restarts_.used()}});
+}
+
+void Supervisor::start_sandbox(Command command, const HostLists& hosts) {
+  for (const std::string& notice : masking_.notices) log_.say(notice);
+  for (const std::string& weakening : masking_.weakenings) announce_weakening(weakening);
+  for (const auto& [name, value] : masking_.variables) command.environment[name] = value;
+  Policy policy = policy_in_force();
+  policy.network.hosts = hosts;
+  server_->start(loop_, policy, command, sandbox_events());
 }
 
 void Supervisor::fail_to_launch(const Error& error) {

@@ -22,6 +22,8 @@
 #include "gateway/rights/file_grants.hpp"
 #include "gateway/rights/host_grants.hpp"
 #include "gateway/rights/profile_reloader.hpp"
+#include "gateway/rights/request_approvals.hpp"
+#include "profiles/masking.hpp"
 
 namespace cordon {
 
@@ -56,6 +58,7 @@ class Supervisor {
   void choose_mode();
   void open_relay(mcp::SessionRules rules, mcp::SessionEvents events);
   void start_server();
+  void start_sandbox(Command command, const HostLists& hosts);
   void fail_to_launch(const Error& error);
 
   void on_mode_changed(Mode mode);
@@ -125,6 +128,7 @@ class Supervisor {
   mcp::Rights rights_;
   /// The paths that the running sandbox has from `tools.rights`.
   SuspendedGrants suspendable_;
+  Masking masking_;
   std::uint64_t file_rule_changes_ = 0;
   /// Since the server was started.
   bool has_config_changed_ = false;
@@ -144,6 +148,7 @@ class Supervisor {
   std::optional<UserQuestions> questions_;
   std::optional<HostGrants> hosts_;
   std::optional<FileGrants> files_;
+  std::optional<RequestApprovals> requests_;
   std::optional<Relay> relay_;
   std::optional<ServerInstance> server_;
   std::optional<ControlFd> control_;

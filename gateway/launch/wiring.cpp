@@ -25,6 +25,7 @@ void Supervisor::set_up_grants() {
   hosts_.emplace(*config_, *audit_, *questions_, [this](HostLists hosts, bool close_refused) {
     if (sandbox() != nullptr) sandbox()->set_hosts(std::move(hosts), close_refused);
   });
+  requests_.emplace(*questions_);
   files_.emplace(loop_, *questions_,
                  FileGrants::Hooks{.apply = [this] { apply_file_rules(Urgency::soon); },
                                    .running_calls = [this] { return session()->running_calls(); }});
@@ -57,7 +58,8 @@ mcp::SessionRules Supervisor::session_rules() {
                  .ask = settings.tools.ask.values(),
                  .approved = settings.tools.approved.values(),
                  .rights = rights_by_glob(*config_)};
-  rules.asks_about_access = settings.network.ask.value_or(false) || settings.filesystem.ask.value_or(false);
+  rules.asks_about_access = settings.network.ask.value_or(false) || settings.filesystem.ask.value_or(false) ||
+      !settings.network.requests.ask_read.entries.empty() || !settings.network.requests.ask_write.entries.empty();
   rules.can_save_decisions = config_->can_save_grants();
   rules.follows_roots = config_->follows_roots;
   for (const std::string_view name : of_all_clients(&Client::abridging_names))
@@ -131,6 +133,10 @@ SandboxEvents Supervisor::sandbox_events() {
       hosts_->ask(to, std::move(on_answer));
     };
   }
+  events.ask_request = [this](const HttpRequest& request, const RequestRule* rule, std::function<void(bool)> on_answer) {
+    if (rule == nullptr && !config_->settings.network.ask.value_or(false)) return on_answer(false);
+    requests_->ask(request, rule, std::move(on_answer));
+  };
   if (config_->settings.network.sign_in.value_or(false))
     events.sign_in = std::bind_front(&Supervisor::show_sign_in, this);
   events.exit = [this](int wait_status) { on_exit(ExitStatus::from_wait_status(wait_status)); };

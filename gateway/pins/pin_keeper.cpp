@@ -79,6 +79,13 @@ void PinKeeper::follow_file() {
   if (version_of(path_) != version_) reload_if_changed();
 }
 
+void PinKeeper::begin_run() {
+  Environment& environment = environment_.emplace(config_.environment);
+  for (const SecretRule& rule : config_.secrets) {
+    if (rule.source != SecretRule::Source::variable || !rule.secret.value.empty()) environment[rule.secret.name] = rule.secret.value;
+  }
+}
+
 /// Many servers list more tools once they have their key. The user has caused that, so those are a first use.
 void PinKeeper::begin_page() {
   if (std::exchange(in_page_, true)) return;

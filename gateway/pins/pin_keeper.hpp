@@ -17,7 +17,7 @@ class PinKeeper : public mcp::Pins {
   PinKeeper(const Config& config, Log& log, Reporter& reporter, std::function<void()> on_accepted);
 
   /// For each start of the server, whose variables it notes.
-  void begin_run() { environment_ = config_.environment; }
+  void begin_run();
   const std::string& path() const { return path_; }
   /// For when the file may have changed.
   void follow_file();

@@ -74,6 +74,9 @@ void HostGrants::close_startup_hosts() {
 
 void HostGrants::replace_lists(const Settings& settings) {
   rules_ = HostRules::from(settings.network);
+  for (const auto& host : config_.settings.network.allowed_domains.entries) {
+    if (host.is_implied) rules_.allowed.push_back(HostPattern::parse(host.value));
+  }
   apply_(lists(), false);
 }
 

@@ -29,6 +29,15 @@ void UserQuestions::ask(const std::string& wish, const ProfileGrants& grants, On
              });
 }
 
+void UserQuestions::ask_once(const std::string& wish, const std::string& request, OnAnswer on_answer) {
+  if (!rate_.take()) return on_answer(mcp::Decision::deny);
+  hooks_.ask({"Allow the server " + config_.server + " to " + wish + "?", false},
+             [this, request, on_answer = std::move(on_answer)](mcp::Decision decision) {
+               audit_.note(AuditEvent::decision, {{"request", request}, {"decision", name_of(decision)}});
+               on_answer(decision);
+             });
+}
+
 void UserQuestions::on_decision(const std::string& wish, const ProfileGrants& grants,
                                 mcp::Decision decision) {
   // The last is the widest, as in "--read PATH --write PATH".

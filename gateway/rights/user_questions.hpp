@@ -33,6 +33,8 @@ class UserQuestions {
   void ask(
       const std::string& wish, const ProfileGrants& grants, OnAnswer on_answer,
       std::function<bool()> is_unchanged = [] { return true; });
+  /// For what no profile can grant. Each such question gets an answer of its own. `request` is for the log.
+  void ask_once(const std::string& wish, const std::string& request, OnAnswer on_answer);
   /// Says why on stderr, if it fails.
   bool try_save(const ProfileGrants& grants);
 

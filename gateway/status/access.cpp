@@ -99,6 +99,7 @@ Access Access::of(const Config& config) {
     if (entry.origin.layer != Origin::Layer::file) variables.erase(entry.name);
   }
   access.secrets = secrets_among(std::move(variables));
+  for (const SecretRule& rule : config.secrets) add_once(access.masked, rule.secret.name);
   return access;
 }
 

@@ -30,6 +30,8 @@ struct Access {
   std::vector<std::string> sockets;
   /// The names of the variables that it gets, although they look like secrets.
   std::vector<std::string> secrets;
+  /// The names of the secrets of which it gets only a placeholder.
+  std::vector<std::string> masked;
 };
 
 /// The names of those that the default profile would withhold.

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <array>
@@ -10,6 +11,7 @@
 
 #include "base/environment.hpp"
 #include "base/error.hpp"
+#include "sandbox/policy/secrets.hpp"
 
 namespace cordon {
 namespace {
@@ -22,6 +24,20 @@ void require_no_nul(const std::string& text, const std::string& what) {
 void require_absolute(const std::string& path, const std::string& what) {
   require_no_nul(path, what);
   if (!path.starts_with('/')) throw Error(what + " must be an absolute path, and is \"" + path + "\"");
+}
+
+void require_valid(const NetworkPolicy& network) {
+  constexpr size_t kMaxSecrets = 1000;
+  const Inspection& inspection = network.inspection;
+  if (inspection.secrets.size() > kMaxSecrets)
+    throw Error("a sandbox may have " + std::to_string(kMaxSecrets) + " secrets at most");
+  for (const Secret& secret : inspection.secrets) require_usable(secret);
+  if (inspection.ca_certificate_file.empty() != inspection.ca_key_file.empty())
+    throw Error("the certificate and the key of the inspector's authority must be given together");
+  if (network.socket_proxy_hosts.empty()) return;
+  require_absolute(network.socket_proxy, "the proxy's socket");
+  if (network.socket_proxy.size() >= sizeof sockaddr_un::sun_path)
+    throw Error("the path of the proxy's socket is too long: " + network.socket_proxy);
 }
 
 }  // namespace
@@ -84,6 +100,7 @@ Policy validated(Policy policy) {
   require_absolute(policy.working_directory, "the working directory");
   require_absolute(policy.home, "the home folder");
   require_valid(policy.filesystem, policy.sockets);
+  require_valid(policy.network);
   return policy;
 }
 

@@ -17,6 +17,7 @@
 #include "base/watch.hpp"
 #include "sandbox/api/checks.hpp"
 #include "sandbox/backend.hpp"
+#include "sandbox/policy/secrets.hpp"
 
 namespace cordon {
 
@@ -30,7 +31,11 @@ class Sandbox::State : public std::enable_shared_from_this<State> {
     require_valid(command);
     loop_ = &loop;
     try {
-      running_ = select_backend().start(loop, validated(policy), command, guarded_events());
+      Policy valid = validated(policy);
+      Inspection& inspection = valid.network.inspection;
+      inspection.reads_all_hosts = inspection.reads_all_hosts || events_.filter_request;
+      const Command masked = with_placeholders(command, inspection.secrets);
+      running_ = select_backend().start(loop, valid, masked, guarded_events());
     } catch (...) {
       closed_ = true;
       throw;
@@ -230,6 +235,17 @@ class Sandbox::State : public std::enable_shared_from_this<State> {
         call(events_.ask, to, open_question(std::move(answer)));
       };
     }
+    if (events_.filter_request) {
+      guarded.filter_request = [this](const HttpRequest& request, std::function<void(bool)> answer) {
+        call(events_.filter_request, request, open_question(std::move(answer)));
+      };
+    }
+    if (events_.ask_request) {
+      guarded.ask_request = [this](const HttpRequest& request, const RequestRule* rule,
+                                   std::function<void(bool)> answer) {
+        call(events_.ask_request, request, rule, open_question(std::move(answer)));
+      };
+    }
     if (events_.ask_access) {
       guarded.ask_access = [this](const Violation& violation, std::function<void()> resume) {
         const auto answer = open_question([resume = std::move(resume)](bool) { resume(); });
@@ -330,6 +346,11 @@ void Sandbox::set_hosts(HostLists hosts, bool close_refused) {
   state_->with_running([hosts = std::move(hosts),
                         close_refused](RunningSandbox& running) { running.set_hosts(hosts, close_refused); },
                        true);
+}
+
+void Sandbox::set_secret_hosts(std::vector<Secret> secrets) {
+  state_->with_running(
+      [secrets = std::move(secrets)](RunningSandbox& running) { running.set_secret_hosts(secrets); }, true);
 }
 
 void Sandbox::set_published_ports(std::vector<std::uint16_t> ports) {

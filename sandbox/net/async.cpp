@@ -68,7 +68,8 @@ Task<bool> Stream::read_more() {
 
 std::string Stream::decode(std::string_view received) {
   if (!tls) return std::string(received);
-  std::string plain = tls->decrypt(received);
+  std::string plain;
+  tls->decrypt(received, plain);
   has_ended = has_ended || tls->has_peer_closed();
   return plain;
 }
@@ -123,8 +124,9 @@ StreamPtr adopt_socket(Loop& loop, Fd fd, bool is_v6) {
       Socket(loop.context(), is_v6 ? asio::ip::tcp::v6() : asio::ip::tcp::v4(), fd.get()));
   fd.release();
   // Both ends apply Nagle's algorithm or not as they choose. A second one here would add delay.
-  stream->socket.set_option(asio::ip::tcp::no_delay(true));
-  stream->socket.set_option(Socket::keep_alive(true));
+  std::error_code not_tcp;
+  stream->socket.set_option(asio::ip::tcp::no_delay(true), not_tcp);
+  stream->socket.set_option(Socket::keep_alive(true), not_tcp);
   return stream;
 }
 
@@ -139,6 +141,17 @@ Deadline::Deadline(Loop& loop, const StreamPtr& stream, std::chrono::millisecond
 Task<> Event::wait() {
   std::error_code cancelled;
   co_await timer_.async_wait(asio::redirect_error(asio::use_awaitable, cancelled));
+}
+
+Task<bool> await_answer(Loop& loop, std::function<void(std::function<void(bool)>)> ask) {
+  const auto answer = std::make_shared<bool>(false);
+  const auto answered = std::make_shared<Event>(loop);
+  ask([answer, answered](bool allow) {
+    *answer = allow;
+    answered->set();
+  });
+  co_await answered->wait();
+  co_return *answer;
 }
 
 Task<> pause_for(Loop& loop, std::chrono::milliseconds time) {

@@ -61,7 +61,8 @@ class Stream {
 };
 using StreamPtr = std::shared_ptr<Stream>;
 
-StreamPtr adopt_socket(Loop& loop, Fd fd, bool is_v6);
+/// A connected Unix socket works too.
+StreamPtr adopt_socket(Loop& loop, Fd fd, bool is_v6 = false);
 
 /// Cancels whatever waits on `stream` when the time is up.
 class Deadline {
@@ -86,6 +87,9 @@ class Event {
  private:
   asio::steady_timer timer_;
 };
+
+/// Has `ask` put a question to the embedding program, and waits for the answer.
+Task<bool> await_answer(Loop& loop, std::function<void(std::function<void(bool)>)> ask);
 
 Task<> pause_for(Loop& loop, std::chrono::milliseconds time);
 Task<> until_readable(Loop& loop, int fd);

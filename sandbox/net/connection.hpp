@@ -23,6 +23,8 @@ class ConnectionRequest {
 
   Destination to;
   const Route route;
+  /// What has been taken from the client's stream, and is meant for the destination.
+  std::string bytes_read;
 };
 
 /// Checks the destination, asks the user where the policy wants that, dials, and accepts or rejects.

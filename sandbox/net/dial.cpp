@@ -142,11 +142,22 @@ Task<> require_allowed_if_resolvable(GatePtr gate, Destination to, Route route) 
   }
 }
 
+Task<StreamPtr> connect_to_proxy(Loop& loop, ProxyServer proxy) {
+  if (proxy.socket_path.empty()) {
+    const Addresses addresses = co_await resolve(loop, proxy.location.host);
+    co_return co_await connect_to_any(loop, addresses, proxy.location.port);
+  }
+  Fd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  const SocketAddress address = SocketAddress::of_path(proxy.socket_path);
+  if (fd && connect(fd.get(), address.get(), address.length) == 0) co_return adopt_socket(loop, std::move(fd));
+  const std::string reason = errno_text();
+  throw NetworkFailure{EHOSTUNREACH, "the proxy at " + proxy.socket_path + ": " + reason};
+}
+
 /// The next proxy resolves the name, so the address rules cannot be applied.
 Task<StreamPtr> dial_through(GatePtr gate, ProxyServer proxy, Destination to, Route route) {
   Loop& loop = gate->loop;
-  const Addresses addresses = co_await resolve(loop, proxy.location.host);
-  StreamPtr stream = co_await connect_to_any(loop, addresses, proxy.location.port);
+  StreamPtr stream = co_await connect_to_proxy(loop, proxy);
   const Deadline deadline(loop, stream, limits::kDial);
   try {
     if (proxy.uses_tls) co_await start_tls(gate, stream, proxy.location.host);
@@ -196,7 +207,7 @@ Task<StreamPtr> dial(GatePtr gate, Destination to, Route route, Addresses resolv
   StreamPtr stream;
   if (const auto proxy = gate->next_proxy(to, route)) {
     // The user's own proxy dials from this machine, where a name could lead it to loopback.
-    if (gate->policy.http_proxy_port || gate->policy.socks_proxy_port)
+    if (gate->policy.http_proxy_port || gate->policy.socks_proxy_port || !proxy->socket_path.empty())
       co_await require_allowed_if_resolvable(gate, to, route);
     stream = co_await dial_through(gate, *proxy, to, route);
   } else {

@@ -5,6 +5,8 @@
 
 #include "base/error.hpp"
 #include "sandbox/net/sockets.hpp"
+#include "sandbox/policy/request_rules.hpp"
+#include "sandbox/policy/secrets.hpp"
 
 namespace cordon {
 
@@ -41,6 +43,13 @@ void Gate::deny(const std::string& target, std::string_view operation, const Ref
 
 std::optional<Refusal> check_destination(const NetworkPolicy& policy, const Destination& to) {
   auto refusal = check_host(policy.hosts, to);
+  if (refusal && refusal->source) {
+    const auto reason = policy.denial_reasons.find(refusal->source->entry);
+    if (reason != policy.denial_reasons.end()) refusal->rule += " (" + reason->second + ")";
+    return refusal;
+  }
+  if (const RequestVerdict verdict = judge_host(policy.inspection, to); verdict.action == RequestVerdict::Action::deny)
+    return Refusal{verdict.reason};
   const auto& literal = to.host.address();
   if (literal && refusal && refusal->grant == Grant::host && !literal->is_loopback() &&
       guarded_class(*literal)) {
@@ -74,6 +83,11 @@ std::optional<ProxyServer> Gate::next_proxy(const Destination& to, Route route) 
   const auto local = [](ProxyServer::Protocol protocol, std::uint16_t port) {
     return ProxyServer{protocol, {Host(Address::from_v4(layout::kLocalhost)), port}, "", ""};
   };
+  if (is_listed(policy.socket_proxy_hosts, to)) {
+    ProxyServer proxy = local(ProxyServer::Protocol::http, 0);
+    proxy.socket_path = policy.socket_proxy;
+    return proxy;
+  }
   if (policy.socks_proxy_port && (route == Route::socks || !policy.http_proxy_port)) {
     return local(ProxyServer::Protocol::socks5, *policy.socks_proxy_port);
   }
@@ -89,6 +103,21 @@ void Gate::set_hosts(HostLists hosts, bool close_refused) {
   policy.hosts = std::move(hosts);
   for (const auto& [to, close] : open_) {
     if (close_refused && check_host(policy.hosts, to)) close();
+  }
+}
+
+void Gate::set_secret_hosts(const std::vector<Secret>& changed) {
+  for (Secret& secret : policy.inspection.secrets) {
+    const auto now = std::ranges::find(changed, secret.name, &Secret::name);
+    if (now == changed.end()) continue;
+    for (const auto& [to, close] : open_) {
+      const auto loses_it = [&, &to = to](bool is_tls) {
+        return use_of(secret, to, is_tls) == SecretUse::swapped && use_of(*now, to, is_tls) != SecretUse::swapped;
+      };
+      if (loses_it(true) || loses_it(false)) close();
+    }
+    secret.hosts = now->hosts;
+    secret.clear_text_hosts = now->clear_text_hosts;
   }
 }
 

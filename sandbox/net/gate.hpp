@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "base/fd.hpp"
 #include "base/watch.hpp"
 #include "cordon/events.hpp"
 #include "sandbox/net/fake_addresses.hpp"
@@ -60,7 +61,9 @@ class Gate : public std::enable_shared_from_this<Gate> {
 
   /// Replaces the lists. With `close_refused`, open connections that they refuse end too.
   void set_hosts(HostLists hosts, bool close_refused);
-  /// `close` is called if new lists refuse `to` while the returned token lives.
+  /// Closes the open connections to hosts that lose a secret.
+  void set_secret_hosts(const std::vector<Secret>& changed);
+  /// `close` is called if new rules refuse `to` while the returned token lives.
   Slot track(const Destination& to, std::function<void()> close);
 
   /// While the token lives, `policy_with_approvals` allows this destination, which the user has approved
@@ -74,6 +77,10 @@ class Gate : public std::enable_shared_from_this<Gate> {
   FakeAddresses fake_addresses;
   /// Made for the first connection to an https:// proxy.
   std::shared_ptr<const TlsTrust> proxy_trust;
+  /// Leads to the inspector, if the policy needs one.
+  Fd inspector;
+  /// Each inspected connection holds a copy.
+  std::shared_ptr<void> inspected = std::make_shared<char>();
   /// Takes an address that the command wants opened in a browser, and says whether the user is shown it.
   /// Null if the sandbox has no stub for a browser.
   std::function<bool(const std::string& url)> browse;

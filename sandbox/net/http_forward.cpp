@@ -121,7 +121,7 @@ Task<> forward_request(GatePtr gate, StreamPtr client, StreamPtr origin, http::R
   http::Head head = co_await read_response_head(exchange);
   while (head.status() < 200) {
     if (request.version != "HTTP/1.0") co_await client->write(http::interim_response(head));
-    if (head.status() == 101) co_return co_await tunnel(gate->loop, client, origin, gate, request.to.port);
+    if (head.status() == 101) co_return co_await checked_tunnel(gate, client, origin, request.to);
     head = co_await read_response_head(exchange);
   }
   co_await client->write(http::closing_response(head));
@@ -129,7 +129,7 @@ Task<> forward_request(GatePtr gate, StreamPtr client, StreamPtr origin, http::R
   co_await pump(origin, client);
 }
 
-Task<> forward_without_tunnel(GatePtr gate, StreamPtr client, Destination to, NetworkFailure refusal) {
+Task<> forward_without_tunnel(GatePtr gate, StreamPtr client, Destination to, NetworkFailure refusal, std::vector<Address> resolved) {
   const bool is_http = co_await speaks_http(gate->loop, client);
   if (!is_http) {
     gate->events.notice("cannot reach " + to.text() + ": " + refusal.text);
@@ -139,7 +139,7 @@ Task<> forward_without_tunnel(GatePtr gate, StreamPtr client, Destination to, Ne
   try {
     const std::string head = co_await read_request_head(gate->loop, client);
     const http::Request request = http::Request::parse_direct(head, to);
-    const StreamPtr proxy = co_await dial(gate, to, Route::http_plain);
+    const StreamPtr proxy = co_await dial(gate, to, Route::http_plain, resolved);
     co_return co_await forward_request(gate, client, proxy, request);
   } catch (const http::Failure& cause) {
     failure = cause;

@@ -16,8 +16,8 @@ namespace cordon {
   F(SSL_CTX_set_default_verify_paths) F(SSL_CTX_set_verify) \
   F(SSL_ctrl) F(SSL_do_handshake) F(SSL_free) F(SSL_get0_param) F(SSL_get_error) F(SSL_get_rbio) \
   F(SSL_get_verify_result) F(SSL_get_wbio) F(SSL_is_init_finished) F(SSL_new) F(SSL_read) F(SSL_set0_rbio) \
-  F(SSL_set0_wbio) F(SSL_set_connect_state) F(SSL_set_options) F(SSL_shutdown) F(SSL_write) \
-  F(TLS_client_method) \
+  F(SSL_set0_wbio) F(SSL_set_accept_state) F(SSL_set_connect_state) F(SSL_set_options) F(SSL_shutdown) \
+  F(SSL_write) F(TLS_client_method) \
   F(X509_VERIFY_PARAM_set1_host) F(X509_VERIFY_PARAM_set1_ip_asc) F(X509_VERIFY_PARAM_set_hostflags) \
   F(X509_verify_cert_error_string)
 // clang-format on

@@ -9,9 +9,9 @@
 namespace cordon {
 namespace {
 
-class HttpRequest : public ConnectionRequest {
+class ProxyRequest : public ConnectionRequest {
  public:
-  HttpRequest(StreamPtr client, http::Request request)
+  ProxyRequest(StreamPtr client, http::Request request)
       : ConnectionRequest(request.to, request.is_connect() ? Route::http_connect : Route::http_plain),
         client_(std::move(client)),
         request_(std::move(request)) {}
@@ -40,7 +40,8 @@ Task<> serve_http(GatePtr gate, StreamPtr client) {
   http::Failure failure{};
   try {
     const std::string head = co_await read_request_head(gate->loop, client);
-    const auto request = std::make_shared<HttpRequest>(client, http::Request::parse(head));
+    const auto request = std::make_shared<ProxyRequest>(client, http::Request::parse(head));
+    if (request->route == Route::http_plain) request->bytes_read = head;
     co_return co_await serve_connection(gate, request);
   } catch (const http::Failure& cause) {
     failure = cause;

@@ -7,41 +7,43 @@
 #include "sandbox/net/openssl.hpp"
 
 namespace cordon {
-namespace {
 
 TlsError last_tls_error() {
   const char* reason = openssl().ERR_reason_error_string(openssl().ERR_get_error());
   return TlsError(reason == nullptr ? "OpenSSL failed" : reason);
 }
 
-template <typename Result>
-Result require_tls_success(Result result) {
-  if (!result) throw last_tls_error();
-  return result;
-}
-
-}  // namespace
-
-TlsTrust::TlsTrust(const std::string& extra_ca_file) {
+TlsTrust::TlsTrust() {
   const OpenSsl& lib = openssl();
   context_ = {require_tls_success(lib.SSL_CTX_new(lib.TLS_client_method())), lib.SSL_CTX_free};
   lib.SSL_CTX_set_verify(context_.get(), SSL_VERIFY_PEER, nullptr);
   require_tls_success(
       lib.SSL_CTX_ctrl(context_.get(), SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_2_VERSION, nullptr));
+}
+
+TlsTrust::TlsTrust(const std::string& extra_ca_file) : TlsTrust() {
+  const OpenSsl& lib = openssl();
   require_tls_success(lib.SSL_CTX_set_default_verify_paths(context_.get()));
   if (!extra_ca_file.empty() && lib.SSL_CTX_load_verify_file(context_.get(), extra_ca_file.c_str()) != 1)
     warning_ = "; no certificate could be read from " + extra_ca_file;
 }
 
-TlsSession::TlsSession(const TlsTrust& trust, const Host& peer) : warning_(trust.warning_) {
+TlsSession::TlsSession(ssl_ctx_st* context) {
   const OpenSsl& lib = openssl();
   lib.ERR_clear_error();
-  ssl_ = {require_tls_success(lib.SSL_new(trust.context_.get())), lib.SSL_free};
+  ssl_ = {require_tls_success(lib.SSL_new(context)), lib.SSL_free};
   SSL* ssl = ssl_.get();
   lib.SSL_set0_rbio(ssl, require_tls_success(lib.BIO_new(lib.BIO_s_mem())));
   lib.SSL_set0_wbio(ssl, require_tls_success(lib.BIO_new(lib.BIO_s_mem())));
   // A write must never have to wait for a read.
   lib.SSL_set_options(ssl, SSL_OP_NO_RENEGOTIATION);
+  lib.SSL_set_accept_state(ssl);
+}
+
+TlsSession::TlsSession(const TlsTrust& trust, const Host& peer) : TlsSession(trust.context()) {
+  const OpenSsl& lib = openssl();
+  SSL* ssl = ssl_.get();
+  warning_ = trust.warning_;
   std::string name = peer.text();
   X509_VERIFY_PARAM* expected = lib.SSL_get0_param(ssl);
   if (peer.address()) {
@@ -67,19 +69,17 @@ std::string TlsSession::encrypt(std::string_view plain) {
   return take_output();
 }
 
-std::string TlsSession::decrypt(std::string_view received) {
+void TlsSession::decrypt(std::string_view received, std::string& plain) {
   const OpenSsl& lib = openssl();
   lib.ERR_clear_error();
-  if (received.empty()) return {};
+  if (received.empty()) return;
   require_tls_success(
       lib.BIO_write(lib.SSL_get_rbio(ssl_.get()), received.data(), static_cast<int>(received.size())) > 0);
-  std::string plain;
   std::array<char, 16384> record;
   int count = 0;
   while ((count = lib.SSL_read(ssl_.get(), record.data(), record.size())) > 0)
     plain.append(record.data(), static_cast<size_t>(count));
   handle_failure(count);
-  return plain;
 }
 
 std::string TlsSession::close_notify() {

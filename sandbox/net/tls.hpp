@@ -1,4 +1,4 @@
-// A TLS client, as bytes in and bytes out. It does no I/O.
+// TLS, as bytes in and bytes out. It does no I/O.
 #pragma once
 
 #include <memory>
@@ -20,11 +20,23 @@ struct TlsError : std::system_error {
   std::string reason;
 };
 
+/// For the call to OpenSSL that has just failed.
+TlsError last_tls_error();
+
+template <typename Result>
+Result require_tls_success(Result result) {
+  if (!result) throw last_tls_error();
+  return result;
+}
+
 /// The authorities that may vouch for a peer: the system's, or those of SSL_CERT_FILE and SSL_CERT_DIR.
 class TlsTrust {
  public:
   /// `extra_ca_file` may be empty. Throws a TlsError.
   explicit TlsTrust(const std::string& extra_ca_file);
+  /// Trusts only what is then added to `context`.
+  TlsTrust();
+  ssl_ctx_st* context() const { return context_.get(); }
 
  private:
   friend class TlsSession;
@@ -38,12 +50,15 @@ class TlsSession {
  public:
   /// Begins a handshake, which succeeds only if the certificate is trusted and is for `peer`.
   TlsSession(const TlsTrust& trust, const Host& peer);
+  /// The server's side, with the certificate in `context`.
+  explicit TlsSession(ssl_ctx_st* context);
 
   bool is_established() const;
   bool has_peer_closed() const { return has_peer_closed_; }
   /// The bytes to send: what the protocol has queued, and then `plain`, which needs an established session.
   std::string encrypt(std::string_view plain);
-  std::string decrypt(std::string_view received);
+  /// Adds to `plain`.
+  void decrypt(std::string_view received, std::string& plain);
   /// The bytes that end this direction.
   std::string close_notify();
 

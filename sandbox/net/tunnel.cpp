@@ -6,6 +6,7 @@
 #include <asio/write.hpp>
 
 #include "sandbox/net/tls.hpp"
+#include "sandbox/policy/request_rules.hpp"
 #include "sandbox/wire/client_hello.hpp"
 
 namespace cordon {
@@ -14,7 +15,8 @@ namespace {
 constexpr size_t kBufferSize = size_t{128} << 10;
 constexpr std::chrono::seconds kWaitForRestOfRecord{2};
 
-void require_allowed_hello(const Gate& gate, const ClientHello& hello, std::uint16_t port) {
+void require_allowed_hello(const Gate& gate, const ClientHello& hello, const Destination& to) {
+  const std::uint16_t port = to.port;
   constexpr std::string_view kOperation = "tls handshake";
   if (hello.state == ClientHello::State::malformed) {
     gate.deny("port " + std::to_string(port), kOperation, {"a TLS hello must be whole and well-formed"});
@@ -25,6 +27,11 @@ void require_allowed_hello(const Gate& gate, const ClientHello& hello, std::uint
     const Destination named{*host, port};
     if (const auto refusal = check_host(gate.policy_with_approvals().hosts, named))
       gate.deny(named.text(), kOperation, *refusal);
+    // Hosts that share an address would otherwise lend each other their rules.
+    const Inspection& inspection = gate.policy.inspection;
+    if (!host->is_same_as(to.host) &&
+        (is_named_for_inspection(inspection, named) || judge_host(inspection, named).rule != nullptr))
+      gate.deny(named.text(), kOperation, {kMisnamedHello + to.text()});
   }
 }
 
@@ -39,7 +46,7 @@ Task<bool> has_more_soon(Loop& loop, StreamPtr stream) {
 
 /// Forwards the client's first writes, and holds a hello back until it is complete and checked. What only
 /// resembles the start of one is forwarded too, and watched further: it holds no name yet.
-Task<> forward_until_hello(GatePtr gate, StreamPtr inside, StreamPtr outside, std::uint16_t port) {
+Task<> forward_until_hello(GatePtr gate, StreamPtr inside, StreamPtr outside, Destination to) {
   HelloWatcher watcher;
   std::optional<Deadline> deadline;
   bool may_wait = true;
@@ -50,12 +57,12 @@ Task<> forward_until_hello(GatePtr gate, StreamPtr inside, StreamPtr outside, st
       if (!deadline || !deadline->has_passed()) throw;
     }
     if (deadline && deadline->has_passed())
-      require_allowed_hello(*gate, {ClientHello::State::malformed}, port);
+      require_allowed_hello(*gate, {ClientHello::State::malformed}, to);
     // A stream that ends here was no hello, whatever its last bytes look like.
     if (inside->unread.size() == seen) co_return;
     const ClientHello hello = watcher.add(std::string_view(inside->unread).substr(seen));
     seen = inside->unread.size();
-    require_allowed_hello(*gate, hello, port);
+    require_allowed_hello(*gate, hello, to);
     if (hello.is_certain) {
       if (!deadline) deadline.emplace(gate->loop, inside, limits::kHandshake);
       continue;
@@ -122,10 +129,15 @@ Task<> pump(StreamPtr from, StreamPtr to) {
   from->close();
 }
 
-Task<> tunnel(Loop& loop, StreamPtr inside, StreamPtr outside, GatePtr gate, std::uint16_t port) {
+Task<> tunnel(Loop& loop, StreamPtr inside, StreamPtr outside) {
   spawn(loop, pump(outside, inside));
+  co_await pump(inside, outside);
+}
+
+Task<> checked_tunnel(GatePtr gate, StreamPtr inside, StreamPtr outside, Destination to) {
+  spawn(gate->loop, pump(outside, inside));
   try {
-    if (gate) co_await forward_until_hello(gate, inside, outside, port);
+    co_await forward_until_hello(gate, inside, outside, to);
   } catch (...) {
     inside->abort();
     outside->abort();

@@ -30,10 +30,14 @@ const HostPattern* listing_address(const std::vector<HostPattern>& patterns, con
 
 }  // namespace
 
+bool is_listed(const std::vector<HostPattern>& patterns, const Destination& to) {
+  return std::ranges::any_of(patterns, [&](const HostPattern& pattern) { return pattern.matches(to); });
+}
+
 std::optional<Refusal> check_host(const HostLists& hosts, const Destination& to) {
   const auto matches = [&](const HostPattern& pattern) { return pattern.matches(to); };
   if (const auto* denied = first_where(hosts.denied, matches)) return denied_by(*denied);
-  if (first_where(hosts.allowed, matches) == nullptr) return unlisted();
+  if (!is_listed(hosts.allowed, to)) return unlisted();
   return std::nullopt;
 }
 

@@ -10,6 +10,8 @@
 
 namespace cordon {
 
+bool is_listed(const std::vector<HostPattern>& patterns, const Destination& to);
+
 /// Why the lists refuse this destination, before any DNS look-up.
 [[nodiscard]] std::optional<Refusal> check_host(const HostLists& hosts, const Destination& to);
 

@@ -14,6 +14,8 @@ constexpr unsigned kChangeCipherSpec = 20;
 constexpr unsigned kAlert = 21;
 constexpr unsigned kHandshake = 22;
 constexpr unsigned kHeartbeat = 24;
+constexpr unsigned kServerNameExtension = 0;
+constexpr unsigned kAlpnExtension = 16;
 constexpr size_t kMaxStream = size_t{128} << 10;
 
 /// Skips the fields before the extensions. No server can use a hello that lacks them. Their values prove
@@ -31,9 +33,13 @@ ClientHello read_extensions(ByteReader hello) {
   ClientHello result{State::complete};
   bool ok = hello.ok();
   while (!extensions.rest().empty()) {
-    const bool is_server_name = extensions.number(2) == 0;
+    const unsigned type = extensions.number(2);
     ByteReader extension(extensions.counted(2));
-    if (!is_server_name) continue;
+    if (type == kAlpnExtension) {
+      for (ByteReader offers(extension.counted(2)); !offers.rest().empty();)
+        result.protocols.emplace_back(offers.counted(1));
+    }
+    if (type != kServerNameExtension) continue;
     ByteReader names(extension.counted(2));
     while (!names.rest().empty()) {
       names.number(1);

@@ -22,6 +22,8 @@ struct ClientHello {
   /// For `incomplete`: the fields before the extensions are there, so this is no other protocol, and the
   /// next bytes may hold a name.
   bool is_certain = false;
+  /// Those that the client offers by ALPN.
+  std::vector<std::string> protocols = {};
 };
 
 /// Reads the server names from the start of a stream, however the hello is cut into records.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/base64.hpp"
 #include "base/text.hpp"
 #include "base/url.hpp"
 
@@ -21,50 +22,9 @@ bool is_token(std::string_view text) {
   });
 }
 
-std::string base64(std::string_view bytes) {
-  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (size_t at = 0; at < bytes.size(); at += 3) {
-    const size_t count = std::min<size_t>(3, bytes.size() - at);
-    unsigned group = 0;
-    for (size_t i = 0; i < 3; ++i)
-      group = group << 8 | (i < count ? static_cast<unsigned char>(bytes[at + i]) : 0U);
-    for (size_t i = 0; i < 4; ++i) text += i <= count ? kDigits[group >> (18 - 6 * i) & 63] : '=';
-  }
-  return text;
-}
-
 std::string authorization(const ProxyServer& proxy) {
   if (proxy.user.empty() && proxy.password.empty()) return {};
-  return "Proxy-Authorization: Basic " + base64(proxy.user + ":" + proxy.password) + "\r\n";
-}
-
-/// The elements of a field whose value is a list, in lower case.
-std::vector<std::string> list_in(const Head& head, std::string_view name) {
-  std::vector<std::string> elements;
-  for (const std::string_view value : head.values(name)) {
-    for (const std::string_view element : split(value, ", \t")) elements.push_back(to_lower(element));
-  }
-  return elements;
-}
-
-/// The fields of `section` that are not for one hop alone (RFC 9110, section 7.6.1), less those in `dropped`.
-/// Those in `kept` stay even if the Connection field of `head` names them.
-std::string end_to_end_fields(const Head& section, const Head& head, std::string_view dropped,
-                              std::string_view kept) {
-  std::vector<std::string> options = list_in(head, "connection");
-  std::ranges::sort(options);
-  std::string text;
-  for (const auto& field : section.fields) {
-    const std::string name = to_lower(field.first);
-    const bool for_this_hop = is_one_of(name, "connection keep-alive te upgrade") ||
-                              name.starts_with("proxy-") || std::ranges::binary_search(options, name);
-    // Without its framing, the next hop would read the body as another message.
-    const bool stays = is_one_of(name, "content-length transfer-encoding") || is_one_of(name, kept);
-    if ((for_this_hop && !stays) || is_one_of(name, dropped)) continue;
-    text.append(field.first).append(": ").append(field.second).append(kLineEnd);
-  }
-  return text;
+  return "Proxy-Authorization: Basic " + base64_encoded(proxy.user + ":" + proxy.password) + "\r\n";
 }
 
 void read_framing(Request& request) {
@@ -73,7 +33,7 @@ void read_framing(Request& request) {
   if (codings.size() + lengths.size() > 1) reject("The request gives its length more than once");
   request.chunked = !codings.empty();
   if (request.chunked) {
-    const auto list = list_in(request.head, "transfer-encoding");
+    const auto list = request.head.list("transfer-encoding");
     if (list.empty() || list.back() != "chunked" || request.version != "HTTP/1.1")
       reject("Only the chunked transfer coding of HTTP/1.1 is supported");
     if (!equals_ignoring_case(codings[0], "chunked"))
@@ -97,9 +57,7 @@ void count_hop(Request& request) {
 }
 
 /// `direct` is where the client has connected, if it does not know of a proxy.
-Request parse_request(std::string_view text, const std::optional<Destination>& direct) {
-  while (text.starts_with(kLineEnd)) text.remove_prefix(kLineEnd.size());
-  const Head head = Head::parse(text);
+Request parse_request(const Head& head, const std::optional<Destination>& direct) {
   const auto words = split(head.first_line, " ");
   if (words.size() != 3 || !is_token(words[0]) || (words[2] != "HTTP/1.1" && words[2] != "HTTP/1.0") ||
       std::any_of(words[1].begin(), words[1].end(),
@@ -139,11 +97,18 @@ Request parse_request(std::string_view text, const std::optional<Destination>& d
   return request;
 }
 
+Head parse_request_head(std::string_view text) {
+  while (text.starts_with(kLineEnd)) text.remove_prefix(kLineEnd.size());
+  return Head::parse(text);
+}
+
 std::string_view reason_for(int status) {
-  constexpr std::array<std::pair<int, std::string_view>, 8> kReasons{
+  constexpr std::array<std::pair<int, std::string_view>, 10> kReasons{
       {{403, "Forbidden"},
        {405, "Method Not Allowed"},
        {408, "Request Timeout"},
+       {416, "Range Not Satisfiable"},
+       {421, "Misdirected Request"},
        {431, "Request Header Fields Too Large"},
        {501, "Not Implemented"},
        {502, "Bad Gateway"},
@@ -199,6 +164,35 @@ std::vector<std::string_view> Head::values(std::string_view name) const {
   return found;
 }
 
+std::vector<std::string> Head::list(std::string_view name) const {
+  std::vector<std::string> elements;
+  for (const std::string_view value : values(name)) {
+    for (const std::string_view element : split(value, ", \t")) elements.push_back(to_lower(element));
+  }
+  return elements;
+}
+
+std::string folded_name(std::string_view field_name) {
+  return replace_all(replace_all(to_lower(field_name), "_", "-"), ".", "-");
+}
+
+std::string end_to_end_fields(const Head& section, const Head& head, std::string_view dropped,
+                              std::string_view kept) {
+  std::vector<std::string> options = head.list("connection");
+  std::ranges::sort(options);
+  std::string text;
+  for (const auto& field : section.fields) {
+    const std::string name = to_lower(field.first);
+    const bool for_this_hop = is_one_of(name, "connection keep-alive te upgrade") ||
+                              name.starts_with("proxy-") || std::ranges::binary_search(options, name);
+    // Without its framing, the next hop would read the body as another message.
+    const bool stays = is_one_of(name, "content-length transfer-encoding") || is_one_of(name, kept);
+    if ((for_this_hop && !stays) || is_one_of(name, dropped)) continue;
+    text.append(field.first).append(": ").append(field.second).append(kLineEnd);
+  }
+  return text;
+}
+
 int Head::status() const {
   const auto words = split(first_line, " ");
   if (words.size() < 2 || !words[0].starts_with("HTTP/1.") || words[1].size() != 3) return 0;
@@ -206,11 +200,15 @@ int Head::status() const {
 }
 
 Request Request::parse(std::string_view text) {
-  return parse_request(text, std::nullopt);
+  return parse_request(parse_request_head(text), std::nullopt);
 }
 
 Request Request::parse_direct(std::string_view text, const Destination& to) {
-  return parse_request(text, to);
+  return parse_request(parse_request_head(text), to);
+}
+
+Request Request::direct(const Head& head, const Destination& to) {
+  return parse_request(head, to);
 }
 
 std::string Request::forwarded(const std::optional<ProxyServer>& next_proxy) const {
@@ -229,7 +227,10 @@ std::string Request::forwarded(const std::optional<ProxyServer>& next_proxy) con
 }
 
 std::string Request::forwarded_trailers(std::string_view lines) const {
-  const Head trailers = Head::parse("trailers\r\n" + std::string(lines));
+  return trailer_section(Head::parse("trailers\r\n" + std::string(lines)), head);
+}
+
+std::string trailer_section(const Head& trailers, const Head& head) {
   return end_to_end_fields(trailers, head, "host content-length transfer-encoding trailer", "") + "\r\n";
 }
 
@@ -244,7 +245,7 @@ std::optional<bool> starts_with_request(std::string_view stream) {
 std::string closing_response(const Head& head) {
   // RFC 9112, section 6.3: a transfer coding overrides a length, and lengths that disagree are an error.
   const bool has_coding = !head.values("transfer-encoding").empty();
-  const auto lengths = has_coding ? std::vector<std::string>() : list_in(head, "content-length");
+  const auto lengths = has_coding ? std::vector<std::string>() : head.list("content-length");
   for (const std::string& length : lengths) {
     if (!parse_unsigned(length) || parse_unsigned(length) != parse_unsigned(lengths[0]))
       throw Failure{502, "The response's Content-Length is not one number"};

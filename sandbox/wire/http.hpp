@@ -29,6 +29,8 @@ struct Head {
   /// The same, but it mends folded lines and spaces before a colon, as a proxy must (RFC 9112, section 5).
   static Head parse_response(std::string_view text);
   std::vector<std::string_view> values(std::string_view name) const;
+  /// The elements of a field whose value is a list, in lower case.
+  std::vector<std::string> list(std::string_view name) const;
   /// Of a response; 0 if it is none.
   int status() const;
 };
@@ -48,12 +50,22 @@ struct Request {
   static Request parse(std::string_view text);
   /// A request on a connection that the client has made to `to`. Throws Failure.
   static Request parse_direct(std::string_view text, const Destination& to);
+  static Request direct(const Head& head, const Destination& to);
   bool is_connect() const { return method == "CONNECT"; }
   /// The head to send on: to the origin, or to the next proxy.
   std::string forwarded(const std::optional<ProxyServer>& next_proxy) const;
   /// The trailer section to send on, with its blank line. `lines` end in CRLF each. Throws Failure.
   std::string forwarded_trailers(std::string_view lines) const;
 };
+
+/// In lower case, and with "-" for "_" and ".", which hosts behind CGI take for the same.
+std::string folded_name(std::string_view field_name);
+/// The lines of `section` that are not for one hop alone (RFC 9110, section 7.6.1), less those in `dropped`.
+/// Those in `kept` stay even if the Connection field of `head` names them.
+std::string end_to_end_fields(const Head& section, const Head& head, std::string_view dropped,
+                              std::string_view kept);
+/// The trailers to send on for a message with `head`, and their blank line.
+std::string trailer_section(const Head& trailers, const Head& head);
 
 /// Whether a stream starts with a request line of HTTP/1; `nullopt` if it is too short to tell.
 std::optional<bool> starts_with_request(std::string_view stream);

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,7 @@
 
 #include "cordon/environment.hpp"
 #include "cordon/host.hpp"
+#include "cordon/inspection.hpp"
 
 namespace cordon {
 
@@ -34,6 +36,8 @@ struct Screening {
   std::vector<std::string> entries = {};
   /// Gets a real path, and at most 256 KiB. It runs at launch and on the loop, and must not throw.
   std::function<bool(const std::string& path, std::string_view content)> may_show = nullptr;
+  /// More entries of `deny_read`, each with the text that the command reads in place of that file's.
+  std::map<std::string, std::string> replacements = {};
 };
 
 /// Entries of `allow_read` and `allow_write` that have their mounts, but are not in force. The broker alone
@@ -112,6 +116,8 @@ struct ProxyServer {
   std::string password;
   /// For `Protocol::http`: the URL starts with https://. OpenSSL 3 is loaded for such a proxy alone.
   bool uses_tls = false;
+  /// If set, the proxy listens on this Unix socket, and not at `location`.
+  std::string socket_path = {};
 
   /// Throws an Error, which never repeats the URL: it may hold a password.
   static ProxyServer parse(std::string_view url);
@@ -145,6 +151,12 @@ struct NetworkPolicy {
   /// A proxy of the caller's on loopback, through which allowed connections go.
   std::optional<std::uint16_t> http_proxy_port;
   std::optional<std::uint16_t> socks_proxy_port;
+  /// The Unix socket of an HTTP proxy of the caller's, through which allowed connections to these hosts go.
+  std::string socket_proxy = {};
+  std::vector<HostPattern> socket_proxy_hosts = {};
+  /// By the text of an entry of `hosts.denied`: what its violations add to the rule.
+  std::map<std::string, std::string> denial_reasons = {};
+  Inspection inspection = {};
 };
 
 struct Limits {

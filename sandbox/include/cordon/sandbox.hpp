@@ -65,6 +65,9 @@ class Sandbox {
 
   /// Applies to connections made from now on. With `close_refused`, to the open ones too.
   void set_hosts(HostLists hosts, bool close_refused = false);
+  /// Replaces `hosts` and `clear_text_hosts` of the secrets with these names. A connection that loses a
+  /// secret is closed.
+  void set_secret_hosts(std::vector<Secret> secrets);
   /// Replaces the ports of `NetworkPolicy::publish_ports`. Open connections stay.
   void set_published_ports(std::vector<std::uint16_t> ports);
 

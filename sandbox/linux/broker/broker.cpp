@@ -26,7 +26,7 @@ int ask_about(Refused refused, std::optional<std::uint64_t> rules_version) {
   violation.target = normal_path(control::clipped(violation.target));
   violation.rule = control::clipped(violation.rule);
   const Fd channel = control::ask<control::FromInit>(
-      control::kInitChannel,
+      control::kHelperChannel,
       control::AccessRefused{
           .violation = std::move(violation), .is_probe = refused.is_probe, .rules_version = rules_version});
   return control::receive<control::Result>(channel.get()).value_or(control::Result{}).error;
@@ -142,7 +142,7 @@ void Broker::catch_up_with_host_mounts() {
   pollfd table{handles_.host_mounts.get(), POLLPRI, 0};
   has_stale_mounts_ = poll(&table, 1, 0) > 0 || has_stale_mounts_;  // The kernel reports a change only once.
   if (!has_stale_mounts_) return;
-  const Fd channel = control::ask<control::FromInit>(control::kInitChannel, control::FollowHostMounts{});
+  const Fd channel = control::ask<control::FromInit>(control::kHelperChannel, control::FollowHostMounts{});
   if (!control::receive<control::Result>(channel.get())) throw CallError{EIO};
   has_stale_mounts_ = false;
 }

@@ -98,7 +98,7 @@ Reply rename_between_grants(const RenameLock& lock, const Location& from, const 
                                 .to_is_folder = to.type() == FileType::folder,
                                 .lock_file = lock.copy_of_file()};
   // This thread waits, and keeps the rename lock meanwhile.
-  const Fd channel = control::ask<control::FromInit>(control::kInitChannel, std::move(request));
+  const Fd channel = control::ask<control::FromInit>(control::kHelperChannel, std::move(request));
   return Reply::from_errno(
       control::receive<control::Result>(channel.get()).value_or(control::Result{EXDEV}).error);
 }

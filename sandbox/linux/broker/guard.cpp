@@ -35,7 +35,7 @@ std::string symlink_text(const std::string& name, const Fd& folder) {
 }  // namespace
 
 void report(Violation violation) {
-  control::report(control::kInitChannel, std::move(violation));
+  control::report(control::kHelperChannel, std::move(violation));
 }
 
 Guard::Guard(std::shared_ptr<const FileRules> rules, PathLocks& locks)

@@ -41,7 +41,7 @@ bool divert_to_host(const Context& context, const Call& call, Location& location
 
 int change_on_host(control::ChangeOnHost::Act act, const Location& location, mode_t mode) {
   const Fd channel = control::ask<control::FromInit>(
-      control::kInitChannel,
+      control::kHelperChannel,
       control::ChangeOnHost{
           .act = act, .path = normal_path(control::clipped(location.path)), .mode = mode & 0777});
   return control::receive<control::Result>(channel.get()).value_or(control::Result{EIO}).error;

@@ -15,7 +15,7 @@ void note_probe(const Context& context, Violation violation, int error = 0) {
   violation.rule = control::clipped(violation.rule);
   if (context.options.asks_at_stat)
     throw Refused{.violation = std::move(violation), .error = error, .is_probe = true};
-  control::send<control::FromInit>(control::kInitChannel, control::Probed{std::move(violation)});
+  control::send<control::FromInit>(control::kHelperChannel, control::Probed{std::move(violation)});
 }
 
 /// Goes by the path's text, so that nearly all calls are passed on without a look at the file system.

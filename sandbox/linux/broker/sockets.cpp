@@ -89,7 +89,7 @@ Reply bind_socket(Context& context, const Call& call) {
   if (const auto endpoint = address.endpoint();
       endpoint && endpoint->port != 0 && call.int_arg(0) >= 0 &&
       option_of(call.descriptor(call.int_arg(0)), SO_TYPE) == SOCK_STREAM)
-    control::send<control::FromInit>(control::kInitChannel, control::Bound{endpoint->port});
+    control::send<control::FromInit>(control::kHelperChannel, control::Bound{endpoint->port});
   if (path.empty()) return Reply::continue_in_kernel();  // Landlock refuses a path that is put there later.
   const Fd socket = call.descriptor(call.int_arg(0));
   if (option_of(socket, SO_DOMAIN) != AF_UNIX) return Reply::continue_in_kernel();

@@ -29,7 +29,7 @@ class Worker {
   /// Sends a question to the gateway, and waits for the answer.
   template <typename Question>
   typename Question::Answer ask(Question question) {
-    const Fd channel = control::ask<control::FromInit>(control::kInitChannel, std::move(question));
+    const Fd channel = control::ask<control::FromInit>(control::kHelperChannel, std::move(question));
     return await_answer(channel).template decode<typename Question::Answer>();
   }
 

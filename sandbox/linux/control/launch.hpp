@@ -6,9 +6,6 @@
 
 namespace cordon::control {
 
-/// Init's end of the control channel. Descriptors 0 to 2 are the command's streams.
-inline constexpr int kInitChannel = 3;
-
 struct Launch {
   FileRules rules;
   std::vector<std::string> writable_roots;

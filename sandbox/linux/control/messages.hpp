@@ -14,7 +14,7 @@
 
 #include "base/path.hpp"
 #include "cordon/events.hpp"
-#include "sandbox/linux/control/channel.hpp"
+#include "base/channel.hpp"
 
 namespace cordon {
 

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -25,19 +24,10 @@ std::string top_level_folder_of(const std::string& path) {
 
 std::vector<SyscallMatch> init_syscalls() {
   constexpr std::uint64_t kSocketType = 0xf;
-  const Condition not_executable = equals(2, 0, PROT_EXEC);
   // clang-format off
-  return {
-      // Memory, threads and timers. There is no fork, no exec, and no way to map new code.
-      {CORDON_CALL(brk)}, {CORDON_CALL(mmap), {not_executable}}, {CORDON_CALL(mprotect), {not_executable}},
-      {CORDON_CALL(mremap)}, {CORDON_CALL(munmap)}, {CORDON_CALL(madvise)}, {CORDON_CALL(getrandom)},
-      {CORDON_CALL(clone), {equals(0, CLONE_THREAD, CLONE_THREAD)}}, {CORDON_CALL(unshare), {equals(0, CLONE_FS)}},
-      {CORDON_CALL(futex)}, {CORDON_CALL(set_robust_list)}, {CORDON_CALL(rseq)}, {CORDON_CALL(sched_getaffinity)},
-      {CORDON_CALL(exit)}, {CORDON_CALL(exit_group)}, {CORDON_CALL(getpid)}, {CORDON_CALL(gettid)},
-      {CORDON_CALL(geteuid)}, {CORDON_CALL(rt_sigaction)}, {CORDON_CALL(rt_sigprocmask)},
-      {CORDON_CALL(rt_sigreturn)}, {CORDON_CALL(restart_syscall)}, {CORDON_CALL(timer_create)},
-      {CORDON_CALL(timer_settime)}, {CORDON_CALL(timer_delete)}, {CORDON_CALL(clock_gettime)},
-      {CORDON_CALL(clock_nanosleep)},
+  return with_runtime_syscalls({
+      {CORDON_CALL(unshare), {equals(0, CLONE_FS)}}, {CORDON_CALL(timer_create)}, {CORDON_CALL(timer_settime)},
+      {CORDON_CALL(timer_delete)},
 
       // The processes in the sandbox, and their notifications.
       {CORDON_CALL(wait4)}, {CORDON_CALL(kill)}, {CORDON_CALL(getpgid)},
@@ -50,10 +40,9 @@ std::vector<SyscallMatch> init_syscalls() {
       {CORDON_CALL(ioctl), {equals(1, abi::kSeccompNotifySetFlags)}},
 
       // Descriptors.
-      {CORDON_CALL(read)}, {CORDON_CALL(close)}, {CORDON_CALL(dup3)}, {CORDON_CALL(pread64)}, {CORDON_CALL(ppoll)},
+      {CORDON_CALL(dup3)}, {CORDON_CALL(pread64)},
       {CORDON_CALL(fcntl), {equals(1, F_GETFL)}}, {CORDON_CALL(fcntl), {equals(1, F_SETFL)}},
       {CORDON_CALL(fcntl), {equals(1, F_DUPFD_CLOEXEC)}}, {CORDON_CALL(fcntl), {equals(1, F_OFD_SETLK)}},
-      {CORDON_CALL(write)},
 
       // Looking at files.
       {CORDON_CALL(openat)}, {CORDON_CALL(openat2)}, {CORDON_CALL(fstat)}, {CORDON_CALL(newfstatat)},
@@ -72,14 +61,7 @@ std::vector<SyscallMatch> init_syscalls() {
       {CORDON_CALL(socketpair), {equals(0, AF_UNIX), equals(1, SOCK_SEQPACKET, kSocketType)}},
       {CORDON_CALL(bind)}, {CORDON_CALL(connect)}, {CORDON_CALL(getsockopt)}, {CORDON_CALL(setsockopt)},
       {CORDON_CALL(sendmsg)}, {CORDON_CALL(recvmsg)}, {CORDON_CALL(shutdown)},
-
-      // A build with sanitizers needs these too. They are always allowed, so that one list is tested.
-      {CORDON_CALL(pipe2)}, {CORDON_CALL(sigaltstack)}, {CORDON_CALL(sched_yield)},
-      {CORDON_CALL(nanosleep)}, {CORDON_CALL(prlimit64), {equals(2, 0, UINT64_MAX)}},
-#ifdef SYS_poll
-      {CORDON_CALL(poll)},
-#endif
-  };
+  });
   // clang-format on
 }
 

@@ -30,10 +30,10 @@
 namespace cordon {
 namespace {
 
-using control::kInitChannel;
+using control::kHelperChannel;
 
 void tell_gateway(const control::FromInit& message) {
-  check(control::send<control::FromInit>(kInitChannel, message) ? 0 : -1, "reach the gateway");
+  check(control::send<control::FromInit>(kHelperChannel, message) ? 0 : -1, "reach the gateway");
 }
 
 Fd require_open(Fd fd, std::string_view what) {
@@ -71,7 +71,7 @@ class Init {
     set_up_network(ready);
     randomize_process_ids();
 
-    launch_ = control::receive_launch(kInitChannel);
+    launch_ = control::receive_launch(kHelperChannel);
     // In its caller's session, the command could signal the caller's process group and open its terminal.
     if (!launch_.options.shares_process_group) check(setsid(), "start a session");
     unshare_namespaces(CLONE_NEWNS);
@@ -93,7 +93,7 @@ class Init {
   }
 
   void start_command() {
-    const control::Filters filters = control::receive_filters(kInitChannel);
+    const control::Filters filters = control::receive_filters(kHelperChannel);
     auto [channel, command_end] = control::make_channel();
     parent_ = check(fork(), "start the command's parent");
     if (parent_ == 0) run_command_parent(launch_, filters.for_command, command_end.get(), command_umask_);
@@ -155,7 +155,7 @@ class Init {
     Watchdog watchdog(launch_, proc_.get());
     while (!reap_children()) {
       std::array<pollfd, 3> events{
-          {{kInitChannel, POLLIN, 0}, {child_signals_.get(), POLLIN, 0}, {wake_up_.get(), POLLIN, 0}}};
+          {{kHelperChannel, POLLIN, 0}, {child_signals_.get(), POLLIN, 0}, {wake_up_.get(), POLLIN, 0}}};
       int timeout = -1;
       for (const auto delay : {watchdog.inspect(), broker_ ? broker_->inspect() : std::nullopt}) {
         if (delay && (timeout < 0 || delay->count() < timeout)) timeout = static_cast<int>(delay->count());
@@ -165,7 +165,7 @@ class Init {
       if (signalfd_siginfo info{}; events[1].revents != 0)
         check(read(child_signals_.get(), &info, sizeof info), "read a signal");
       if (events[0].revents == 0) continue;
-      control::Packet packet = control::receive_packet(kInitChannel, control::Wait::no);
+      control::Packet packet = control::receive_packet(kHelperChannel, control::Wait::no);
       if (packet.status == control::Packet::Status::closed) return;
       if (packet.status == control::Packet::Status::received)
         std::visit([this](const auto& request) { handle(request); }, packet.decode<control::ToInit>());
@@ -222,19 +222,19 @@ class Init {
 
 void run_init() {
   prctl(PR_SET_NAME, "cordon-init");
-  fcntl(kInitChannel, F_SETFD, FD_CLOEXEC);
+  fcntl(kHelperChannel, F_SETFD, FD_CLOEXEC);
   signal(SIGCHLD, SIG_DFL);  // Other signals that the caller ignores stay ignored, for the command too.
   never_probe_mounts();      // It cannot fork, and a call that waits holds up no other.
   Init init;                 // Never destroyed, since the broker's threads use it to the end.
   try {
     init.run();
   } catch (const std::exception&) {
-    control::send<control::FromInit>(kInitChannel, control::Failed::from_current_exception());
+    control::send<control::FromInit>(kHelperChannel, control::Failed::from_current_exception());
   }
   // The kernel does this too, but only once every thread of init has ended, and one may be stuck in a dead
   // mount.
   if (getpid() == 1) kill(-1, SIGKILL);
-  shutdown(kInitChannel, SHUT_WR);  // A fork of the embedding program may hold a copy of this end.
+  shutdown(kHelperChannel, SHUT_WR);  // A fork of the embedding program may hold a copy of this end.
   _exit(0);
 }
 

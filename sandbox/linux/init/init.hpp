@@ -3,7 +3,7 @@
 namespace cordon {
 
 /// Builds the sandbox, starts the command and the broker, and reaps processes until the command ends.
-/// InitProcess has put the caller in new user and PID namespaces, with every capability and every signal
+/// HelperProcess has put the caller in new user and PID namespaces, with every capability and every signal
 /// blocked.
 [[noreturn]] void run_init();
 

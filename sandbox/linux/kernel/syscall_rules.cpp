@@ -6,6 +6,7 @@
 #include <linux/fsverity.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -59,6 +60,30 @@ void add_socket_rules(Table& table, const FilterOptions& options) {
 
 bool is_native_call(const seccomp_data& call, std::uint32_t architecture) {
   return call.arch == architecture && static_cast<unsigned>(call.nr) < abi::kX32Bit;
+}
+
+std::vector<SyscallMatch> with_runtime_syscalls(std::vector<SyscallMatch> own) {
+  const Condition not_executable = equals(2, 0, PROT_EXEC);
+  // clang-format off
+  own.insert(own.end(), {
+      {CORDON_CALL(brk)}, {CORDON_CALL(mmap), {not_executable}}, {CORDON_CALL(mprotect), {not_executable}},
+      {CORDON_CALL(mremap)}, {CORDON_CALL(munmap)}, {CORDON_CALL(madvise)}, {CORDON_CALL(getrandom)},
+      {CORDON_CALL(clone), {equals(0, CLONE_THREAD, CLONE_THREAD)}},
+      {CORDON_CALL(futex)}, {CORDON_CALL(set_robust_list)}, {CORDON_CALL(rseq)}, {CORDON_CALL(sched_getaffinity)},
+      {CORDON_CALL(exit)}, {CORDON_CALL(exit_group)}, {CORDON_CALL(getpid)}, {CORDON_CALL(gettid)},
+      {CORDON_CALL(geteuid)}, {CORDON_CALL(rt_sigaction)}, {CORDON_CALL(rt_sigprocmask)},
+      {CORDON_CALL(rt_sigreturn)}, {CORDON_CALL(restart_syscall)}, {CORDON_CALL(clock_gettime)},
+      {CORDON_CALL(clock_nanosleep)},
+      {CORDON_CALL(read)}, {CORDON_CALL(write)}, {CORDON_CALL(close)}, {CORDON_CALL(ppoll)},
+#ifdef SYS_poll
+      {CORDON_CALL(poll)},
+#endif
+      // A build with sanitizers needs these too. They are always allowed, so that one list is tested.
+      {CORDON_CALL(pipe2)}, {CORDON_CALL(sigaltstack)}, {CORDON_CALL(sched_yield)},
+      {CORDON_CALL(nanosleep)}, {CORDON_CALL(prlimit64), {equals(2, 0, UINT64_MAX)}},
+  });
+  // clang-format on
+  return own;
 }
 
 std::vector<RefusedSyscall> refused_syscalls(const FilterOptions& options) {

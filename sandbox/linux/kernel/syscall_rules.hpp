@@ -70,6 +70,10 @@ struct RefusedSyscall {
   std::string_view what;
 };
 
+/// `own`, and what any helper process needs for memory, threads and the descriptors that it has. There is no
+/// fork, no exec, and no way to map new code.
+std::vector<SyscallMatch> with_runtime_syscalls(std::vector<SyscallMatch> own);
+
 std::vector<RefusedSyscall> refused_syscalls(const FilterOptions& options);
 /// Calls that fail with ENOSYS, upon which programs use another way.
 std::vector<int> absent_syscalls(const FilterOptions& options);

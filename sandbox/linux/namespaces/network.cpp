@@ -40,7 +40,7 @@ Task<> serve_published(GatePtr gate, std::weak_ptr<int> channel, StreamPtr clien
     }
   }
   if (inside) inside->reading_token = std::move(client->reading_token);
-  if (inside) co_return co_await tunnel(gate->loop, inside, client, nullptr, port);
+  if (inside) co_return co_await tunnel(gate->loop, inside, client);
   client->abort();
 }
 
@@ -61,12 +61,13 @@ StreamPtr adopt_client(const Gate& gate, Fd client) {
 }  // namespace
 
 Network::Network(Loop& loop, const NetworkPolicy& policy, const SandboxEvents& events, control::Ready& ready,
-                 const Fd& channel)
+                 const Fd& channel, Fd inspector)
     : gate_(std::make_shared<Gate>(loop, policy, events)),
       channel_(std::make_shared<int>(channel.get())),
       tickets_(std::make_shared<Tickets>(gate_)),
       dns_socket_(std::make_shared<Fd>(std::move(ready.dns_datagrams))),
       dns_watch_(loop, dns_socket_->get(), Watch::For::reading, [this] { read_dns_datagram(); }) {
+  gate_->inspector = std::move(inspector);
   dns_watch_.set_active(true);
   listen(std::move(ready.tunnel_listener), [this](Fd client) {
     if (const auto dialled = local_address(client).endpoint())

@@ -15,9 +15,9 @@ class Tickets;
 /// host.
 class Network {
  public:
-  /// Takes the sockets out of `ready`. `channel` leads to init, and must outlive this object.
+  /// Takes the sockets out of `ready`. `channel` leads to init, and must outlive this object. See `Gate::inspector`.
   Network(Loop& loop, const NetworkPolicy& policy, const SandboxEvents& events, control::Ready& ready,
-          const Fd& channel);
+          const Fd& channel, Fd inspector);
   Network(const Network&) = delete;
   Network& operator=(const Network&) = delete;
   ~Network();
@@ -26,6 +26,7 @@ class Network {
   /// Whether some connection from the sandbox has not been read to its end.
   bool is_sending() const;
   void set_hosts(HostLists hosts, bool close_refused);
+  void set_secret_hosts(const std::vector<Secret>& secrets) { gate_->set_secret_hosts(secrets); }
   void set_published_ports(const std::vector<std::uint16_t>& ports);
   bool publishes(std::uint16_t port) const { return published_.contains(port); }
 

@@ -11,7 +11,7 @@
 #include "sandbox/linux/kernel/namespaces.hpp"
 #include "sandbox/linux/namespaces/backend.hpp"
 #include "sandbox/linux/namespaces/host_requests.hpp"
-#include "sandbox/linux/namespaces/init_process.hpp"
+#include "sandbox/linux/namespaces/helper_process.hpp"
 #include "sandbox/linux/namespaces/mount_keeper.hpp"
 #include "sandbox/linux/namespaces/network.hpp"
 #include "sandbox/linux/namespaces/refusal_reports.hpp"
@@ -19,6 +19,9 @@
 #include "sandbox/linux/namespaces/surroundings.hpp"
 #include "sandbox/net/browser_stub.hpp"
 #include "sandbox/net/tls.hpp"
+#include "sandbox/net/trust_files.hpp"
+#include "sandbox/policy/request_rules.hpp"
+#include "sandbox/linux/namespaces/inspector_process.hpp"
 
 namespace cordon {
 namespace {
@@ -63,14 +66,15 @@ KernelFeatures require_features(const Policy& policy) {
 /// The gateway's side of one sandbox: it plans the launch, and then answers init's messages.
 class NamespacesSandbox : public RunningSandbox {
  public:
-  // Init is started before the survey, so that it sets up its network meanwhile.
+  // The helpers are started before the survey, so that they set themselves up meanwhile.
   NamespacesSandbox(Loop& loop, const Policy& policy, const Command& command, SandboxEvents events)
       : loop_(loop),
         events_(std::move(events)),
         policy_(policy),
         command_(command),
         features_(require_features(policy)),
-        init_(command.stdio),
+        inspector_(needs_inspector(policy.network.inspection) ? std::make_unique<InspectorProcess>() : nullptr),
+        init_(init_program(), command.stdio),
         survey_(survey_for(policy, command, features_)),
         home_(survey_.home_plan.storage.empty() ? nullptr : std::make_unique<HomeStorage>(survey_)),
         planner_(survey_, mount_extras(policy, command)),
@@ -101,6 +105,8 @@ class NamespacesSandbox : public RunningSandbox {
   void set_hosts(HostLists hosts, bool close_refused) override {
     network_->set_hosts(std::move(hosts), close_refused);
   }
+
+  void set_secret_hosts(const std::vector<Secret>& secrets) override { network_->set_secret_hosts(secrets); }
 
   void set_published_ports(const std::vector<std::uint16_t>& ports) override {
     network_->set_published_ports(ports);
@@ -158,6 +164,7 @@ class NamespacesSandbox : public RunningSandbox {
                        .own_proc = features_.own_proc,
                        .pin_folders = !features_.brokered()};
     extras.generated_files.insert(survey_.home_plan.git_files.begin(), survey_.home_plan.git_files.end());
+    if (inspector_) extras.generated_files.merge(inspector_->set_up(policy, command, events_));
     if (home_ && !features_.brokered()) extras.writable_in_home = home_->dot_folders();
     return extras;
   }
@@ -223,6 +230,7 @@ class NamespacesSandbox : public RunningSandbox {
     if (home_) writable.push_back(home.own_home);
     Environment environment = command.environment;
     for (const std::string& name : survey_.home_plan.dropped_variables) environment.erase(name);
+    if (inspector_) TrustFiles::set_variables(environment);
     const bool hides = !policy.filesystem.deny_read.empty() || home.is_on();
     options_ = {
         .brokered = brokered,
@@ -294,7 +302,7 @@ class NamespacesSandbox : public RunningSandbox {
   }
 
   void handle(control::Ready ready) {
-    network_.emplace(loop_, policy_.network, events_, ready, init_.channel());
+    network_.emplace(loop_, policy_.network, events_, ready, init_.channel(), inspector_ ? inspector_->channel() : Fd());
     MountHelper helper({.user_namespace = std::move(ready.user_namespace),
                         .mount_namespace = std::move(ready.mount_namespace),
                         .propagation = propagation_for(features_.brokered())},
@@ -374,7 +382,9 @@ class NamespacesSandbox : public RunningSandbox {
   const Policy policy_;
   const Command command_;
   KernelFeatures features_;
-  InitProcess init_;
+  /// Null unless the policy has secrets or needs requests read.
+  std::unique_ptr<InspectorProcess> inspector_;
+  HelperProcess init_;
   Survey survey_;
   /// Null without a private home.
   std::unique_ptr<HomeStorage> home_;

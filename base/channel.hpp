@@ -1,11 +1,15 @@
-// Control messages over a SOCK_SEQPACKET socket pair. The command never holds one of these sockets.
+// Messages between Cordon's own processes, over a SOCK_SEQPACKET socket pair.
 #pragma once
 
 #include <utility>
 
-#include "sandbox/linux/control/codec.hpp"
+#include "base/codec.hpp"
 
 namespace cordon::control {
+
+/// A helper process's end of its channel to the gateway.
+inline constexpr int kHelperChannel = 3;
+inline constexpr size_t kMaxPacket = size_t{32} << 10;
 
 std::pair<Fd, Fd> make_channel();
 

@@ -16,8 +16,8 @@
 /// Lists the members of a struct for the codec. It does not compile unless the number of names is right, so a
 /// new member cannot be left out.
 #define CORDON_MEMBERS(Type, ...)       \
-  inline auto members_of(Type& value) { \
-    auto& [__VA_ARGS__] = value;        \
+  inline auto members_of(Type& whole) { \
+    auto& [__VA_ARGS__] = whole;        \
     return std::tie(__VA_ARGS__);       \
   }
 

@@ -1,4 +1,4 @@
-#include "sandbox/linux/namespaces/init_process.hpp"
+#include "sandbox/linux/namespaces/helper_process.hpp"
 
 #include <poll.h>
 #include <sched.h>
@@ -13,9 +13,7 @@
 #include "base/raw_clone.hpp"
 #include "base/remote_mounts.hpp"
 #include "base/signals.hpp"
-#include "sandbox/linux/control/channel.hpp"
-#include "sandbox/linux/control/launch.hpp"
-#include "sandbox/linux/init/init_image.hpp"
+#include "base/channel.hpp"
 #include "sandbox/linux/kernel/abi.hpp"
 #include "sandbox/linux/kernel/capabilities.hpp"
 #include "sandbox/linux/kernel/namespaces.hpp"
@@ -23,15 +21,13 @@
 namespace cordon {
 namespace {
 
-constexpr const char* kInitName = "cordon-init";
-
 struct SpawnFailure {
   enum class Step { map_ids, write_image, execute };
   Step step;
   int error;
 };
 
-// The functions up to `exec_init` run in a raw clone of a process that may have threads, so they make only
+// The functions up to `exec_helper` run in a raw clone of a process that may have threads, so they make only
 // system calls. They return false or an empty Fd, with errno set, on failure.
 
 bool write_setting(const char* path, std::string_view text) {
@@ -40,21 +36,21 @@ bool write_setting(const char* path, std::string_view text) {
 }
 
 /// For hosts where vm.memfd_noexec forbids executable memfds. The tmpfs is never attached to a path.
-Fd image_in_tmpfs() {
+Fd image_in_tmpfs(const EmbeddedProgram& program) {
   const Fd context(unshare(CLONE_NEWNS) == 0 ? fsopen("tmpfs", FSOPEN_CLOEXEC) : -1);
   if (!context || fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0) return {};
   const Fd root(fsmount(context.get(), FSMOUNT_CLOEXEC, 0));
-  const Fd file(root ? openat(root.get(), kInitName, O_WRONLY | O_CREAT | O_CLOEXEC, 0) : -1);
-  if (!file || fchmod(file.get(), S_IRUSR | S_IXUSR) != 0 || !write_all(file.get(), init_image())) return {};
+  const Fd file(root ? openat(root.get(), program.name, O_WRONLY | O_CREAT | O_CLOEXEC, 0) : -1);
+  if (!file || fchmod(file.get(), S_IRUSR | S_IXUSR) != 0 || !write_all(file.get(), program.image)) return {};
   // A file that is open for writing cannot be executed.
-  return Fd(openat(root.get(), kInitName, O_RDONLY | O_CLOEXEC));
+  return Fd(openat(root.get(), program.name, O_RDONLY | O_CLOEXEC));
 }
 
-Fd open_image() {
-  Fd image(memfd_create(kInitName, MFD_CLOEXEC | abi::kMemfdExec));
-  if (!image && errno == EINVAL) image = Fd(memfd_create(kInitName, MFD_CLOEXEC));  // Before Linux 6.3.
-  if (!image) return image_in_tmpfs();
-  return write_all(image.get(), init_image()) ? std::move(image) : Fd();
+Fd open_image(const EmbeddedProgram& program) {
+  Fd image(memfd_create(program.name, MFD_CLOEXEC | abi::kMemfdExec));
+  if (!image && errno == EINVAL) image = Fd(memfd_create(program.name, MFD_CLOEXEC));  // Before Linux 6.3.
+  if (!image) return image_in_tmpfs(program);
+  return write_all(image.get(), program.image) ? std::move(image) : Fd();
 }
 
 /// Moves `wanted` to the numbers 0, 1, 2 and so on. Everything else is closed by the exec.
@@ -68,15 +64,15 @@ bool arrange_descriptors(std::array<int, kCount> wanted) {
 }
 
 /// Returns only on failure, with the step that failed.
-SpawnFailure::Step exec_init(const std::string& user_map, const std::string& group_map,
-                             const std::array<int, control::kInitChannel + 1>& descriptors) {
+SpawnFailure::Step exec_helper(const EmbeddedProgram& program, const std::string& user_map, const std::string& group_map,
+                             const std::array<int, control::kHelperChannel + 1>& descriptors) {
   if (!write_setting("/proc/self/setgroups", "deny") || !write_setting("/proc/self/uid_map", user_map) ||
       !write_setting("/proc/self/gid_map", group_map))
     return SpawnFailure::Step::map_ids;
   if (!arrange_descriptors(descriptors)) return SpawnFailure::Step::execute;
-  const Fd image = open_image();
+  const Fd image = open_image(program);
   if (!image) return SpawnFailure::Step::write_image;
-  const std::array<const char*, 2> arguments{kInitName, nullptr};
+  const std::array<const char*, 2> arguments{program.name, nullptr};
   const std::array<const char*, 1> environment{nullptr};
   if (keep_capabilities_across_exec())
     syscall(SYS_execveat, image.get(), "", arguments.data(), environment.data(), AT_EMPTY_PATH);
@@ -90,14 +86,14 @@ std::string identity_map(unsigned id) {
 
 }  // namespace
 
-InitProcess::InitProcess(const std::array<int, 3>& stdio) {
+HelperProcess::HelperProcess(const EmbeddedProgram& program, const std::array<int, 3>& stdio) : program_(program) {
   auto [ours, theirs] = control::make_channel();
   channel_ = std::move(ours);
   Pipe errors = make_pipe();
   errors_ = std::move(errors.read);
   // Above the numbers that the child rearranges.
   const Fd error_end(
-      check(fcntl(errors.write.get(), F_DUPFD_CLOEXEC, control::kInitChannel + 1), "make a pipe"));
+      check(fcntl(errors.write.get(), F_DUPFD_CLOEXEC, control::kHelperChannel + 1), "make a pipe"));
   const std::string user_map = identity_map(geteuid());
   const std::string group_map = identity_map(getegid());
 
@@ -105,8 +101,8 @@ InitProcess::InitProcess(const std::array<int, 3>& stdio) {
   pid_ = raw_clone(CLONE_NEWUSER | CLONE_NEWPID | SIGCHLD);
   if (pid_ < 0) throw with_namespace_advice(NamespacesRefused("create the sandbox's namespaces").what());
   if (pid_ == 0) {
-    const Fd channel(fcntl(theirs.get(), F_DUPFD_CLOEXEC, control::kInitChannel + 1));
-    const SpawnFailure failure{exec_init(user_map, group_map, {stdio[0], stdio[1], stdio[2], theirs.get()}),
+    const Fd channel(fcntl(theirs.get(), F_DUPFD_CLOEXEC, control::kHelperChannel + 1));
+    const SpawnFailure failure{exec_helper(program, user_map, group_map, {stdio[0], stdio[1], stdio[2], theirs.get()}),
                                errno};
     write_all(error_end.get(), {reinterpret_cast<const char*>(&failure), sizeof failure});
     shutdown(channel.get(), SHUT_WR);
@@ -117,22 +113,23 @@ InitProcess::InitProcess(const std::array<int, 3>& stdio) {
   if (!pidfd_ && errno == ESRCH) pid_ = -1;
 }
 
-void InitProcess::fail_to_start() {
+void HelperProcess::fail_to_start() {
+  const std::string title = program_.title;
   SpawnFailure failure{};
   fcntl(errors_.get(), F_SETFL, O_NONBLOCK);
   if (read(errors_.get(), &failure, sizeof failure) != sizeof failure)
-    throw Error("the sandbox's init died during set-up");
+    throw Error(title + " died during set-up");
   if (failure.step == SpawnFailure::Step::map_ids)
     throw with_namespace_advice(
         NamespacesRefused("map the user into the new namespace", failure.error).what());
   if (failure.step == SpawnFailure::Step::write_image && failure.error == EFBIG) {
-    throw Error("the sandbox's init needs a file size limit (ulimit -f) of at least " +
-                std::to_string(init_image().size() / 1024 + 1) + " KiB");
+    throw Error(title + " needs a file size limit (ulimit -f) of at least " +
+                std::to_string(program_.image.size() / 1024 + 1) + " KiB");
   }
-  throw Error("cannot start the sandbox's init: " + errno_text(failure.error));
+  throw Error("cannot start " + title + ": " + errno_text(failure.error));
 }
 
-void InitProcess::kill() {
+void HelperProcess::kill() {
   constexpr int kGraceMs = 200;
   if (pid_ < 0) return;
   // Init first gets the chance to end the other processes itself. If a thread of its is stuck in a dead
@@ -144,7 +141,7 @@ void InitProcess::kill() {
   shutdown(channel_.get(), SHUT_RDWR);
 }
 
-void InitProcess::kill_and_wait() {
+void HelperProcess::kill_and_wait() {
   constexpr int kCheckIntervalMs = 1000;
   if (pid_ < 0) return;
   kill();

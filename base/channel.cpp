@@ -1,4 +1,4 @@
-#include "sandbox/linux/control/channel.hpp"
+#include "base/channel.hpp"
 
 #include <sys/socket.h>
 
@@ -9,7 +9,6 @@
 namespace cordon::control {
 namespace {
 
-constexpr size_t kMaxPacket = size_t{32} << 10;
 constexpr size_t kMaxFds = 8;
 
 struct alignas(cmsghdr) Ancillary {

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <set>
+#include <string>
+
+#include "gateway/rights/user_questions.hpp"
+
+namespace cordon {
+
+/// The user's answers about the HTTP requests of one start of a server.
+class RequestApprovals {
+ public:
+  explicit RequestApprovals(UserQuestions& questions) : questions_(questions) {}
+
+  /// As `SandboxEvents::ask_request`.
+  void ask(const HttpRequest& request, const RequestRule* rule, std::function<void(bool)> on_answer);
+  void forget() { approved_.clear(); }
+
+ private:
+  UserQuestions& questions_;
+  /// Requests without their queries, and the labels of whole rules.
+  std::set<std::string> approved_;
+};
+
+}  // namespace cordon
