@@ -21,9 +21,9 @@
 #include "profiles/project_limits.hpp"
 #include "profiles/request_settings.hpp"
 #include "profiles/secrets.hpp"
-#include "profiles/srt_credentials.hpp"
 #include "profiles/server_name.hpp"
 #include "profiles/shell_string.hpp"
+#include "profiles/srt_credentials.hpp"
 #include "profiles/variables.hpp"
 
 namespace cordon {
@@ -180,7 +180,8 @@ void reserve_for_tools(Config& config) {
 void allow_implied_hosts(Settings& settings) {
   const auto allow = [&](const std::vector<Entry<std::string>>& hosts) {
     for (const auto& host : hosts) {
-      if (settings.network.allowed_domains.origin_of(host.value) == nullptr) settings.add(settings.network.allowed_domains, host);
+      if (settings.network.allowed_domains.origin_of(host.value) == nullptr)
+        settings.add(settings.network.allowed_domains, host);
     }
   };
   allow(hosts_of_request_rules(settings.network.requests));

@@ -45,8 +45,6 @@ struct Config {
   std::vector<std::string> withheld;
   /// Their variables are not in `environment`, and `policy` does not have them yet. See masking.hpp.
   std::vector<SecretRule> secrets;
-  /// The files that hold a secret or the inspector's key. `policy` hides them.
-  std::vector<std::string> secret_files;
   std::vector<std::string> notices;
   /// The notices which say that the boundary is weaker than the user may think. They reach the client too.
   std::vector<std::string> weakenings;

@@ -9,7 +9,8 @@
 
 namespace cordon {
 
-EntryObject::EntryObject(JsonNode node, std::string_view known, std::string_view unsupported) : node_(std::move(node)) {
+EntryObject::EntryObject(JsonNode node, std::string_view known, std::string_view unsupported)
+    : node_(std::move(node)) {
   if (node_.type != JsonNode::Type::object) throw Error("expected an object, in { }");
   for (const JsonNode& member : node_.children) {
     if (is_one_of(member.key, unsupported)) throw Error(member.key + ": " + std::string(kLacksSrtFeature));
@@ -22,9 +23,11 @@ JsonNode EntryObject::parse(std::string_view text) {
   return text.starts_with('{') ? JsonDocument(text, "the entry").root() : JsonNode();
 }
 
-const JsonNode* EntryObject::find(std::string_view name, JsonNode::Type type, std::string_view expected) const {
+const JsonNode* EntryObject::find(std::string_view name, JsonNode::Type type,
+                                  std::string_view expected) const {
   const JsonNode* member = node_.find(name);
-  if (member != nullptr && member->type != type) throw Error(std::string(name) + ": expected " + std::string(expected));
+  if (member != nullptr && member->type != type)
+    throw Error(std::string(name) + ": expected " + std::string(expected));
   return member;
 }
 

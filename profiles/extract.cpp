@@ -24,9 +24,9 @@ std::shared_ptr<pcre2_code> compile_regex(std::string_view pattern) {
   const std::string full = "(*ANYCRLF)" + std::string(pattern);
   int error = 0;
   size_t offset = 0;
-  const std::shared_ptr<pcre2_code> code(
-      pcre2_compile(reinterpret_cast<PCRE2_SPTR>(full.data()), full.size(), kAsInJavaScript, &error, &offset, nullptr),
-      pcre2_code_free);
+  const std::shared_ptr<pcre2_code> code(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(full.data()), full.size(),
+                                                       kAsInJavaScript, &error, &offset, nullptr),
+                                         pcre2_code_free);
   if (!code) fail_with_regex_error(error);
   std::uint32_t groups = 0;
   pcre2_pattern_info(code.get(), PCRE2_INFO_CAPTURECOUNT, &groups);
@@ -47,13 +47,14 @@ std::vector<std::string_view> extract_all(std::string_view pattern, std::string_
   std::vector<std::string_view> found;
   size_t covered = 0;
   for (size_t start = 0; start < text.size();) {
-    const int result =
-        pcre2_match(code.get(), reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(), start, 0, match.get(), nullptr);
+    const int result = pcre2_match(code.get(), reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(), start,
+                                   0, match.get(), nullptr);
     if (result == PCRE2_ERROR_NOMATCH) break;
     if (result < 0) fail_with_regex_error(result);
     const size_t* offsets = pcre2_get_ovector_pointer(match.get());
     // A group in a look-around can overlap the one before.
-    if (const size_t begin = std::max(offsets[2], covered); result > 1 && offsets[2] != PCRE2_UNSET && begin < offsets[3]) {
+    if (const size_t begin = std::max(offsets[2], covered);
+        result > 1 && offsets[2] != PCRE2_UNSET && begin < offsets[3]) {
       found.push_back(text.substr(begin, offsets[3] - begin));
       covered = offsets[3];
     }

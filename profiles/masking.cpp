@@ -7,7 +7,6 @@
 #include "base/trace.hpp"
 #include "profiles/clients.hpp"
 #include "profiles/extract.hpp"
-#include "profiles/grants.hpp"
 #include "profiles/secret_command.hpp"
 #include "profiles/text_file.hpp"
 #include "sandbox/policy/request_rules.hpp"
@@ -21,7 +20,8 @@ constexpr size_t kMaxSecretFile = size_t{256} << 10;
 /// `nullopt` if there is nothing to mask.
 std::optional<std::string> read_source(const SecretRule& rule, const Config& config, Masking& masking) {
   if (rule.source == SecretRule::Source::variable) {
-    if (rule.secret.value.empty()) masking.notices.push_back("the secret " + rule.secret.name + " is not set");
+    if (rule.secret.value.empty())
+      masking.notices.push_back("the secret " + rule.secret.name + " is not set");
     return rule.secret.value.empty() ? std::nullopt : std::optional(rule.secret.value);
   }
   std::optional<std::string> text;
@@ -31,7 +31,8 @@ std::optional<std::string> read_source(const SecretRule& rule, const Config& con
     text = command.run();
   } else {
     if (!is_descriptor_path(rule.file)) masking.files[rule.file];
-    text = rule.masks_file ? read_file(rule.file, kMaxSecretFile + 1) : read_file_or_pipe(rule.file, kMaxSecretFile + 1);
+    text = rule.masks_file ? read_file(rule.file, kMaxSecretFile + 1)
+                           : read_file_or_pipe(rule.file, kMaxSecretFile + 1);
     const int error = errno;
     if (!text && rule.masks_file && error == ENOENT) return std::nullopt;
     if (!text) throw Error("cannot read " + rule.file + ": " + errno_text(error));
@@ -45,8 +46,8 @@ std::optional<std::string> read_source(const SecretRule& rule, const Config& con
 }
 
 /// `text` with a placeholder for each of `parts`, which are views into it.
-std::string masked_text(std::string_view text, const std::vector<std::string_view>& parts, const SecretRule& rule,
-                        std::vector<Secret>& secrets) {
+std::string masked_text(std::string_view text, const std::vector<std::string_view>& parts,
+                        const SecretRule& rule, std::vector<Secret>& secrets) {
   std::map<std::string_view, std::string> placeholders;
   std::string masked;
   size_t done = 0;
@@ -63,7 +64,8 @@ std::string masked_text(std::string_view text, const std::vector<std::string_vie
   }
   masked += text.substr(done);
   for (const auto& [value, placeholder] : placeholders) {
-    if (rule.masks_duplicates && value.size() >= kMinDistinctSecret) masked = replace_all(masked, value, placeholder);
+    if (rule.masks_duplicates && value.size() >= kMinDistinctSecret)
+      masked = replace_all(masked, value, placeholder);
   }
   return masked;
 }
@@ -71,13 +73,15 @@ std::string masked_text(std::string_view text, const std::vector<std::string_vie
 void mask(const SecretRule& rule, const Config& config, Masking& masking) {
   const std::optional<std::string> text = read_source(rule, config, masking);
   if (!text) return;
-  std::vector<std::string_view> parts = rule.extract.empty() ? std::vector{trim(*text)} : extract_all(rule.extract, *text);
+  std::vector<std::string_view> parts =
+      rule.extract.empty() ? std::vector{trim(*text)} : extract_all(rule.extract, *text);
   std::erase(parts, "");
   if (parts.empty() && !rule.extract.empty()) {
     if (rule.if_no_match == SecretRule::IfNoMatch::fail) throw Error("its extract finds nothing");
     const bool hides = rule.if_no_match == SecretRule::IfNoMatch::hide;
     (hides || rule.is_optional ? masking.notices : masking.weakenings)
-        .push_back("the extract of " + rule.secret.name + " finds nothing, so the server gets " + (hides ? "none of it" : "it as it is"));
+        .push_back("the extract of " + rule.secret.name + " finds nothing, so the server gets " +
+                   (hides ? "none of it" : "it as it is"));
     if (hides) return;
   }
   const std::string masked = masked_text(*text, parts, rule, masking.secrets);
@@ -93,13 +97,15 @@ void hide_configs_with_values(const Config& config, Masking& masking) {
   const FilesystemPolicy& files = config.policy.filesystem;
   std::vector<std::string> paths = config.profile_files;
   for (const std::string_view entry : of_all_clients(&Client::hidden_paths)) {
-    const bool is_hidden = std::ranges::count(files.deny_read, entry) > std::ranges::count(files.screening.entries, entry);
+    const bool is_hidden =
+        std::ranges::count(files.deny_read, entry) > std::ranges::count(files.screening.entries, entry);
     if (!is_hidden && !contains(entry, "${")) paths.push_back(config.folders.absolute(std::string(entry)));
   }
   for (const std::string& path : paths) {
     constexpr size_t kMaxConfig = size_t{16} << 20;
     const auto trace = is_descriptor_path(path) ? std::nullopt : trace_unless_silent(path);
-    const std::string text = trace && trace->type == FileType::other ? read_file(path, kMaxConfig).value_or("") : "";
+    const std::string text =
+        trace && trace->type == FileType::other ? read_file(path, kMaxConfig).value_or("") : "";
     const auto is_there = [&](const Secret& secret) {
       return secret.value.size() >= kMinDistinctSecret && contains(text, secret.value);
     };
@@ -123,7 +129,8 @@ Masking Masking::read(const Config& config) {
 }
 
 std::optional<Masking> Masking::left_out(const Config& config) {
-  if (needs_inspector(config.policy.network.inspection) || !std::ranges::all_of(config.secrets, &SecretRule::is_optional))
+  if (needs_inspector(config.policy.network.inspection) ||
+      !std::ranges::all_of(config.secrets, &SecretRule::is_optional))
     return std::nullopt;
   Masking masking;
   for (const SecretRule& rule : config.secrets) masking.variables[rule.secret.name] = rule.secret.value;
@@ -133,7 +140,8 @@ std::optional<Masking> Masking::left_out(const Config& config) {
 std::vector<Secret> Masking::with_hosts_of(const Config& config) const {
   std::vector<Secret> changed;
   for (const Secret& secret : secrets) {
-    const auto rule = std::ranges::find(config.secrets, secret.name, [](const SecretRule& each) { return each.secret.name; });
+    const auto rule = std::ranges::find(config.secrets, secret.name,
+                                        [](const SecretRule& each) { return each.secret.name; });
     changed.push_back(rule != config.secrets.end() ? rule->secret : Secret{secret.name, {}, {}});
   }
   return changed;
@@ -143,12 +151,8 @@ void Masking::add_to(Policy& policy) const {
   FilesystemPolicy& rules = policy.filesystem;
   policy.network.inspection.secrets = secrets;
   rules.own_files.insert(rules.own_files.end(), programs.begin(), programs.end());
-  rules.screening.replacements.clear();
-  for (const auto& [path, text] : files) {
-    const std::string rule = literal_rule(path);
-    if (std::ranges::count(rules.deny_read, rule) == 0) rules.deny_read.push_back(rule);
-    if (text) rules.screening.replacements[rule] = *text;
-  }
+  for (auto& [path, text] : rules.secret_files) text.reset();
+  for (const auto& [path, text] : files) rules.secret_files[path] = text;
 }
 
 }  // namespace cordon

@@ -43,16 +43,19 @@ json::Value as_json(const JsonNode& node) {
   std::vector<json::Value> elements;
   std::vector<json::Member> members;
   for (const JsonNode& child : node.children) {
-    node.type == Type::array ? elements.push_back(as_json(child)) : members.push_back({child.key, as_json(child)});
+    node.type == Type::array ? elements.push_back(as_json(child))
+                             : members.push_back({child.key, as_json(child)});
   }
   if (node.type == Type::array) return json::array(elements);
   if (node.type == Type::object) return json::object(members);
-  return node.type == Type::string ? json::Value(node.text) : json::Value::raw(node.type == Type::null ? "null" : node.text);
+  return node.type == Type::string ? json::Value(node.text)
+                                   : json::Value::raw(node.type == Type::null ? "null" : node.text);
 }
 
 /// A string at the place of `node`.
 JsonNode as_text(const JsonNode& node, std::string text) {
-  return {.type = Type::string, .text = std::move(text), .children = {}, .key = {}, .key_begin = node.key_begin};
+  return {
+      .type = Type::string, .text = std::move(text), .children = {}, .key = {}, .key_begin = node.key_begin};
 }
 
 class ProfileReader {
@@ -192,7 +195,8 @@ class ProfileReader {
     } catch (const Error& error) {
       const bool is_object = key.shape == Shape::object_list && node.text.starts_with('{');
       const bool may_hold_password = contains(node.text, "@") || key.traits.may_be_secret;
-      fail(node, key.name, (may_hold_password || is_object ? "" : json::quote(excerpt(node.text)) + ": ") + error.what());
+      fail(node, key.name,
+           (may_hold_password || is_object ? "" : json::quote(excerpt(node.text)) + ": ") + error.what());
     }
   }
 
@@ -208,7 +212,8 @@ class ProfileReader {
 
   template <typename T>
   void store(const Key& key, T value) {
-    settings_.add(std::get<Member<T>>(key.member)(settings_), {.value = value, .origin = origin_, .name = section_name_});
+    settings_.add(std::get<Member<T>>(key.member)(settings_),
+                  {.value = value, .origin = origin_, .name = section_name_});
   }
 
   const JsonDocument& document_;

@@ -47,7 +47,8 @@ std::vector<RequestRule> parse_request_rules(RequestListKind list, std::string_v
   if (contains(entry, "${")) throw Error("a request rule takes no variables");
   if (!entry.starts_with('{')) return {RequestRule::parse(list, entry)};
   const bool grants = list == RequestListKind::allow_read || list == RequestListKind::allow_write;
-  const EntryObject object(EntryObject::parse(entry), grants ? "path" : "path unless reason yesLasts", "when");
+  const EntryObject object(EntryObject::parse(entry), grants ? "path" : "path unless reason yesLasts",
+                           "when");
   std::vector<RequestRule> rules;
   for (const std::string& path : paths_of(object)) {
     RequestRule& rule = rules.emplace_back(RequestRule::parse(list, path));
@@ -82,8 +83,9 @@ std::vector<Entry<std::string>> hosts_of_request_rules(const Settings::RequestRu
     for (const auto& entry : (rules.*field).entries) {
       for (const RequestRule& rule : parse_request_rules(list, entry.value)) {
         // A question about every connection opens its host too.
-        const bool opens = list == RequestListKind::allow_read || list == RequestListKind::allow_write ||
-                           (list == RequestListKind::ask_read && !rule.pattern.has_path() && rule.unless.empty());
+        const bool opens =
+            list == RequestListKind::allow_read || list == RequestListKind::allow_write ||
+            (list == RequestListKind::ask_read && !rule.pattern.has_path() && rule.unless.empty());
         if (const auto host = opens ? as_allowed_host(rule.pattern) : std::nullopt)
           hosts.push_back({.value = *host, .origin = entry.origin, .is_implied = true});
       }
@@ -100,7 +102,8 @@ void apply_request_settings(const Settings::Network& settings, const Folders& fo
       for (RequestRule& rule : parse_request_rules(list, entry)) inspection.rules.push_back(std::move(rule));
     }
   }
-  for (const auto& entry : settings.denied_domain_reasons.entries) network.denial_reasons[entry.name] = entry.value;
+  for (const auto& entry : settings.denied_domain_reasons.entries)
+    network.denial_reasons[entry.name] = entry.value;
   inspection.stripped_response_fields = settings.strip_response_headers.values();
   inspection.refuses_unread_connections = settings.refuse_opaque_tunnels.value_or(false);
   // Names must agree in every connection that is read.
@@ -109,14 +112,21 @@ void apply_request_settings(const Settings::Network& settings, const Folders& fo
   const Settings::TlsTerminate& tls = settings.tls_terminate;
   inspection.excluded_hosts = host_patterns(tls.exclude_domains);
   inspection.max_connections = tls.max_tunnels.get();
-  if (const auto limit = tls.handshake_timeout_ms.get()) inspection.handshake_limit = std::chrono::milliseconds(*limit);
+  if (const auto limit = tls.handshake_timeout_ms.get())
+    inspection.handshake_limit = std::chrono::milliseconds(*limit);
   // These decide whom a later launch trusts and connects to, so the server must not change them.
-  const auto own = [&](const std::string& path) { return policy.filesystem.own_files.emplace_back(folders.absolute(path)); };
-  for (const std::string& path : tls.extra_ca_cert_paths.values()) inspection.extra_ca_files.push_back(own(path));
+  const auto own = [&](const std::string& path) {
+    return policy.filesystem.own_files.emplace_back(folders.absolute(path));
+  };
+  for (const std::string& path : tls.extra_ca_cert_paths.values())
+    inspection.extra_ca_files.push_back(own(path));
   if (tls.ca_cert_path.get().has_value() != tls.ca_key_path.get().has_value())
     throw Error("network.tlsTerminate needs both caCertPath and caKeyPath, or neither");
   if (const auto path = tls.ca_cert_path.get()) inspection.ca_certificate_file = own(*path);
-  if (const auto path = tls.ca_key_path.get()) inspection.ca_key_file = own(*path);
+  if (const auto path = tls.ca_key_path.get()) {
+    inspection.ca_key_file = own(*path);
+    policy.filesystem.secret_files[inspection.ca_key_file] = std::nullopt;
+  }
 
   network.socket_proxy_hosts = host_patterns(settings.mitm_proxy.domains);
   const auto socket = settings.mitm_proxy.socket_path.get();

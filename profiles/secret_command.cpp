@@ -34,7 +34,8 @@ std::string search_path_out_of_reach(const Config& config, const std::string& se
     if (!config.folders.spans_home(base)) writable.push_back(base);
   }
   // A later grant, or a root of the client's, is likely to be the project.
-  if (!config.folders.spans_home(config.folders.working)) writable.push_back(trace_path(config.folders.working).real);
+  if (!config.folders.spans_home(config.folders.working))
+    writable.push_back(trace_path(config.folders.working).real);
   std::vector<std::string> kept;
   for (const std::string_view folder : split(search_path, ":")) {
     const auto trace = folder.starts_with('/') ? trace_unless_silent(folder) : std::nullopt;
@@ -49,11 +50,13 @@ std::string search_path_out_of_reach(const Config& config, const std::string& se
 bool is_asked_to_stop() {
   sigset_t pending;
   sigpending(&pending);
-  return std::ranges::any_of(std::array{SIGTERM, SIGINT, SIGHUP}, [&](int signal) { return sigismember(&pending, signal) == 1; });
+  return std::ranges::any_of(std::array{SIGTERM, SIGINT, SIGHUP},
+                             [&](int signal) { return sigismember(&pending, signal) == 1; });
 }
 
-pid_t spawn_command(const std::string& program, const std::vector<std::string>& words, const Environment& environment,
-                    const std::string& folder, const std::array<Pipe, 2>& outputs) {
+pid_t spawn_command(const std::string& program, const std::vector<std::string>& words,
+                    const Environment& environment, const std::string& folder,
+                    const std::array<Pipe, 2>& outputs) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -70,7 +73,8 @@ pid_t spawn_command(const std::string& program, const std::vector<std::string>& 
   std::vector<std::string> variables;
   for (const auto& [name, value] : environment) variables.push_back(name + "=" + value);
   pid_t pid = -1;
-  const int error = posix_spawn(&pid, program.c_str(), &actions, &attributes, c_strings(words).data(), c_strings(variables).data());
+  const int error = posix_spawn(&pid, program.c_str(), &actions, &attributes, c_strings(words).data(),
+                                c_strings(variables).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) throw Error("cannot run " + program + ": " + errno_text(error));
@@ -88,17 +92,20 @@ bool read_some(int fd, std::string& text) {
 }  // namespace
 
 SecretCommand::SecretCommand(std::vector<std::string> words, const Config& config)
-    : words_(std::move(words)), folder_(type_at(config.folders.home + "/.") == FileType::folder ? config.folders.home : "/"),
+    : words_(std::move(words)),
+      folder_(type_at(config.folders.home + "/.") == FileType::folder ? config.folders.home : "/"),
       environment_(current_environment()) {
   for (std::string& word : words_) {
     if (word.starts_with("~/")) word.replace(0, 1, config.folders.home);
   }
-  const std::string search_path = search_path_out_of_reach(config, value_of(environment_, "PATH", kDefaultSearchPath));
+  const std::string search_path =
+      search_path_out_of_reach(config, value_of(environment_, "PATH", kDefaultSearchPath));
   environment_["PATH"] = search_path.empty() ? kDefaultSearchPath : search_path;
   environment_["PWD"] = folder_;
   program_ = find_program(words_.front(), environment_["PATH"], folder_).value_or("");
   if (program_.empty())
-    throw Error(printable(words_.front()) + " is not found, from the home folder or in the part of PATH that the server cannot write");
+    throw Error(printable(words_.front()) +
+                " is not found, from the home folder or in the part of PATH that the server cannot write");
 }
 
 std::vector<std::string> SecretCommand::files() const {
@@ -106,7 +113,8 @@ std::vector<std::string> SecretCommand::files() const {
   for (const std::string& word : words_) {
     const std::string path = expand_path(word, folder_, folder_);
     if (is_descriptor_path(path) || is_within(path, "/dev")) continue;
-    if (const auto trace = trace_unless_silent(path); trace && trace->type == FileType::other) paths.push_back(path);
+    if (const auto trace = trace_unless_silent(path); trace && trace->type == FileType::other)
+      paths.push_back(path);
   }
   return paths;
 }
@@ -121,7 +129,8 @@ std::string SecretCommand::run() const {
   std::array<std::string, 2> texts;
   int status = 0;
   for (bool is_running = true; is_running;) {
-    std::array<pollfd, 3> ready{{{outputs[0].read.get(), POLLIN, 0}, {outputs[1].read.get(), POLLIN, 0}, {ended.get(), POLLIN, 0}}};
+    std::array<pollfd, 3> ready{
+        {{outputs[0].read.get(), POLLIN, 0}, {outputs[1].read.get(), POLLIN, 0}, {ended.get(), POLLIN, 0}}};
     poll(ready.data(), ready.size(), 50);
     is_running = waitpid(pid, &status, WNOHANG) == 0;
     for (size_t i = 0; i < texts.size(); ++i) {
@@ -129,7 +138,8 @@ std::string SecretCommand::run() const {
       }
     }
     const bool is_too_long = texts[0].size() > kMaxCommandOutput;
-    if (!is_too_long && (!is_running || (std::chrono::steady_clock::now() < deadline && !is_asked_to_stop()))) continue;
+    if (!is_too_long && (!is_running || (std::chrono::steady_clock::now() < deadline && !is_asked_to_stop())))
+      continue;
     if (is_running && kill(pid, SIGKILL) == 0) waitpid(pid, nullptr, 0);
     throw Error(printable(words_.front()) + (is_too_long ? " printed over 256 KiB" : " did not finish"));
   }
@@ -137,7 +147,8 @@ std::string SecretCommand::run() const {
   // A command that fails late may have printed the secret on both streams.
   const std::string_view printed = trim(texts[0]);
   const std::string complaint = printed.empty() ? std::string(trim(texts[1])) : "";
-  throw Error(printable(words_.front()) + " failed" + (complaint.empty() ? "" : ": " + printable(complaint, 400)));
+  throw Error(printable(words_.front()) + " failed" +
+              (complaint.empty() ? "" : ": " + printable(complaint, 400)));
 }
 
 }  // namespace cordon

@@ -1,4 +1,5 @@
-// The command that prints a secret, such as `gh auth token`. It runs outside the sandbox, with the user's rights.
+// The command that prints a secret, such as `gh auth token`. It runs outside the sandbox, with the user's
+// rights.
 #pragma once
 
 #include <string>

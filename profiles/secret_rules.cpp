@@ -8,7 +8,6 @@
 #include "profiles/arguments.hpp"
 #include "profiles/config.hpp"
 #include "profiles/entry_object.hpp"
-#include "profiles/grants.hpp"
 #include "profiles/srt_credentials.hpp"
 #include "sandbox/policy/network_rules.hpp"
 
@@ -46,7 +45,8 @@ bool shares_host(const std::string& pattern, const std::string& other) {
 
 std::vector<HostPattern> hosts_allowed_by_name(const Settings& settings) {
   std::vector<HostPattern> hosts = host_patterns(settings.network.allowed_domains);
-  for (HostPattern& host : host_patterns(settings.tools.rights.allowed_domains)) hosts.push_back(std::move(host));
+  for (HostPattern& host : host_patterns(settings.tools.rights.allowed_domains))
+    hosts.push_back(std::move(host));
   std::erase_if(hosts, [](const HostPattern& host) { return host.is_wildcard(); });
   return hosts;
 }
@@ -82,7 +82,8 @@ class SecretRuleReader {
     read_hosts();
     read_source();
     // Unlike other lists, these do not unite, so that a user can narrow the catalog's.
-    if (auto places = values_of_last_layer(keys_.places); !places.empty()) rule_.secret.places = std::move(places);
+    if (auto places = values_of_last_layer(keys_.places); !places.empty())
+      rule_.secret.places = std::move(places);
     for (const auto& entry : entries_for(keys_.extract, name_)) rule_.extract = entry.value;
     return std::move(rule_);
   }
@@ -90,7 +91,8 @@ class SecretRuleReader {
  private:
   template <typename Test>
   bool is_named_by(Test test) const {
-    return std::ranges::any_of(keys_.names.entries, [&](const auto& entry) { return entry.value == name_ && test(entry.origin); });
+    return std::ranges::any_of(keys_.names.entries,
+                               [&](const auto& entry) { return entry.value == name_ && test(entry.origin); });
   }
 
   std::vector<std::string> values_of_last_layer(const Field<std::string>& field) const {
@@ -107,7 +109,8 @@ class SecretRuleReader {
     if (value_of(config_.environment, name_).empty()) return false;
     const bool skips_verification = value_of(config_.environment, "NODE_TLS_REJECT_UNAUTHORIZED") == "0";
     if (!skips_verification && entries_for(keys_.unless, name_).empty()) return true;
-    config_.notices.push_back("the server gets the real " + name_ + ", because it is set up with its own rules for certificates");
+    config_.notices.push_back("the server gets the real " + name_ +
+                              ", because it is set up with its own rules for certificates");
     return false;
   }
 
@@ -116,8 +119,11 @@ class SecretRuleReader {
     const bool is_users = is_named_by([](const Origin& origin) {
       return origin.layer == Origin::Layer::file || origin.layer == Origin::Layer::option;
     });
-    if (is_users && std::erase_if(entries, [](const auto& entry) { return entry.origin.layer == Origin::Layer::project; }) > 0)
-      config_.notices.push_back("the project's hosts for " + name_ + " are left out, because that secret is your own");
+    if (is_users && std::erase_if(entries, [](const auto& entry) {
+                      return entry.origin.layer == Origin::Layer::project;
+                    }) > 0)
+      config_.notices.push_back("the project's hosts for " + name_ +
+                                " are left out, because that secret is your own");
     // The catalog's hosts add to the default, and anyone else's replace both.
     const auto is_catalogs = [](const auto& entry) { return is_from_catalog(entry.origin); };
     if (std::ranges::all_of(entries, is_catalogs)) {
@@ -129,7 +135,8 @@ class SecretRuleReader {
     for (const auto& entry : entries) {
       if (entry.value == kNoHost) continue;
       rule_.secret.hosts.push_back(HostPattern::parse(without_scheme(entry.value)));
-      if (entry.value.starts_with(kClearTextScheme)) rule_.secret.clear_text_hosts.push_back(rule_.secret.hosts.back());
+      if (entry.value.starts_with(kClearTextScheme))
+        rule_.secret.clear_text_hosts.push_back(rule_.secret.hosts.back());
     }
   }
 
@@ -137,7 +144,8 @@ class SecretRuleReader {
     const auto commands = entries_for(keys_.command, name_);
     const auto files = entries_for(keys_.file, name_);
     if (!commands.empty() && !files.empty() && commands.back().origin == files.back().origin)
-      throw Error(files.back().origin.label() + ": secrets." + name_ + ".from: give a command or a file, not both");
+      throw Error(files.back().origin.label() + ": secrets." + name_ +
+                  ".from: give a command or a file, not both");
     if (!files.empty() && (commands.empty() || commands.back().position < files.back().position)) {
       rule_.source = SecretRule::Source::file;
       rule_.file = config_.folders.absolute(files.back().value);
@@ -155,16 +163,17 @@ class SecretRuleReader {
 
 void hide_source(Config& config, const SecretRule& rule) {
   if (rule.source != SecretRule::Source::file || is_descriptor_path(rule.file)) return;
-  config.secret_files.push_back(rule.file);
+  // The launch fills in the text.
+  config.policy.filesystem.secret_files[rule.file] = rule.masks_file ? std::optional("") : std::nullopt;
   // A symlink in its place would send any file of the user's to the host.
   config.policy.filesystem.own_files.push_back(rule.file);
-  if (rule.masks_file) config.policy.filesystem.screening.replacements[literal_rule(rule.file)];
 }
 
 void say_if_unreachable(Config& config, const Secret& secret) {
   const auto is_excluded = [&](const HostPattern& host) {
-    return std::ranges::any_of(config.policy.network.inspection.excluded_hosts,
-                               [&](const HostPattern& excluded) { return shares_host(excluded.text(), host.text()); });
+    return std::ranges::any_of(
+        config.policy.network.inspection.excluded_hosts,
+        [&](const HostPattern& excluded) { return shares_host(excluded.text(), host.text()); });
   };
   if (!std::ranges::all_of(secret.hosts, is_excluded)) return;
   config.notices.push_back("the secret " + secret.name + " can go to no host" +
@@ -176,7 +185,8 @@ void say_if_unreachable(Config& config, const Secret& secret) {
 void require_secret_name(std::string_view name) {
   if (!is_identifier(name)) throw Error("a secret is named by its variable, such as GITHUB_TOKEN");
   if (name == "AWS_SECRET_ACCESS_KEY")
-    throw Error("AWS_SECRET_ACCESS_KEY signs requests and is never sent, so masking it needs AWS signing. " + std::string(kLacksSrtFeature));
+    throw Error("AWS_SECRET_ACCESS_KEY signs requests and is never sent, so masking it needs AWS signing. " +
+                std::string(kLacksSrtFeature));
 }
 
 void require_secret_host(std::string_view host) {
@@ -185,7 +195,8 @@ void require_secret_host(std::string_view host) {
 
 SecretOption SecretOption::parse(std::string_view text) {
   const size_t sign = std::min(text.find('='), text.size());
-  SecretOption option{std::string(text.substr(0, sign)), std::string(text.substr(std::min(sign + 1, text.size())))};
+  SecretOption option{std::string(text.substr(0, sign)),
+                      std::string(text.substr(std::min(sign + 1, text.size())))};
   try {
     require_secret_name(option.name);
   } catch (const Error& error) {
@@ -196,7 +207,8 @@ SecretOption SecretOption::parse(std::string_view text) {
   try {
     if (sign < text.size()) has_labels ? require_secret_host(option.host) : throw Error("");
   } catch (const Error&) {
-    throw Error("--secret takes a variable and the host that gets its value, as in GITHUB_TOKEN=api.github.com");
+    throw Error(
+        "--secret takes a variable and the host that gets its value, as in GITHUB_TOKEN=api.github.com");
   }
   return option;
 }
@@ -228,7 +240,6 @@ void apply_secret_rules(Config& config, const Environment& environment) {
     std::erase_if(config.secrets, is_same);
     config.secrets.push_back(std::move(*rule));
   }
-  config.secret_files.clear();
   for (SecretRule& rule : config.secrets) {
     const std::string& name = rule.secret.name;
     if (rule.source == SecretRule::Source::variable)
@@ -238,9 +249,6 @@ void apply_secret_rules(Config& config, const Environment& environment) {
     hide_source(config, rule);
     if (!rule.is_optional) say_if_unreachable(config, rule.secret);
   }
-  const std::string& ca_key = config.policy.network.inspection.ca_key_file;
-  if (!ca_key.empty()) config.secret_files.push_back(ca_key);
-  for (const std::string& path : config.secret_files) config.policy.filesystem.deny_read.push_back(literal_rule(path));
 }
 
 }  // namespace cordon

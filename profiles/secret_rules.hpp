@@ -54,8 +54,8 @@ struct SecretOption {
 /// The hosts that `secrets` names, and that no entry allows yet.
 std::vector<Entry<std::string>> hosts_of_secrets(const Settings& settings);
 
-/// Fills `config.secrets`, moves their values out of `config.environment`, and hides the files that hold them.
-/// `environment` is Cordon's own.
+/// Fills `config.secrets`, moves their values out of `config.environment`, and hides the files that hold
+/// them. `environment` is Cordon's own.
 void apply_secret_rules(Config& config, const Environment& environment);
 
 }  // namespace cordon

@@ -7,7 +7,6 @@
 #include "profiles/config.hpp"
 #include "profiles/entry_object.hpp"
 #include "profiles/extract.hpp"
-#include "profiles/grants.hpp"
 #include "sandbox/policy/path_pattern.hpp"
 
 namespace cordon {
@@ -37,7 +36,8 @@ Credential parse_credential(std::string_view entry, bool is_file) {
   rule.source = is_file ? SecretRule::Source::file : SecretRule::Source::variable;
   rule.masks_file = is_file;
   if (const auto extract = object.text("extract")) require_extract_pattern(rule.extract = *extract);
-  rule.if_no_match = static_cast<SecretRule::IfNoMatch>(object.choice("onExtractNoMatch", "warn deny error").value_or(0));
+  rule.if_no_match =
+      static_cast<SecretRule::IfNoMatch>(object.choice("onExtractNoMatch", "warn deny error").value_or(0));
   rule.masks_duplicates = object.flag("maskDuplicates");
   return {masks, std::move(rule)};
 }
@@ -51,7 +51,8 @@ void disable_file_rules(Config& config, const Origin& origin) {
   settings.add(settings.filesystem.allow_write, {.value = "/", .origin = origin});
   settings.add(settings.filesystem.allow_protected, {.value = "/", .origin = origin});
   config.weakenings.emplace_back(
-      "filesystem.disabled is on: the server can read and write all that you can, except Cordon's own files, and "
+      "filesystem.disabled is on: the server can read and write all that you can, except Cordon's own files, "
+      "and "
       "so can get code run outside the sandbox");
 }
 
@@ -71,17 +72,9 @@ void apply_srt_file_keys(Config& config) {
     return disable_file_rules(config, {Origin::Layer::implied, "filesystem.disabled"});
   for (const auto& entry : settings.credentials.files.entries) {
     const Credential credential = parse_credential(entry.value, /*is_file=*/true);
-    const std::string& written = credential.rule.secret.name;
-    if (!credential.masks) {
-      settings.add(settings.filesystem.deny_read, {.value = written, .origin = entry.origin});
-      continue;
-    }
-    // The masked copy is meant to be read.
-    const std::string path = config.folders.absolute(written);
-    std::erase_if(settings.filesystem.deny_read.entries, [&](const Entry<std::string>& denial) {
-      return denial.origin.layer == Origin::Layer::shipped && config.folders.absolute(denial.value) == path;
-    });
-    settings.add(settings.filesystem.private_home_shows, {.value = literal_rule(path), .origin = entry.origin});
+    if (!credential.masks)
+      settings.add(settings.filesystem.deny_read,
+                   {.value = credential.rule.secret.name, .origin = entry.origin});
   }
 }
 

@@ -57,7 +57,8 @@ std::vector<Option> PolicyOptions::options() {
   };
   for (const GrantFlag& flag : kGrantFlags)
     all.push_back({flag.name, flag.value_name, flag.help, &granted_[flag.kind]});
-  all.push_back({"--secret", "VAR=HOST", "Give it a placeholder, and that host the variable's value", &secrets_});
+  all.push_back(
+      {"--secret", "VAR=HOST", "Give it a placeholder, and that host the variable's value", &secrets_});
   all.push_back({"-c", "STRING", "Run a shell command string", &choice.shell_string});
   return all;
 }
@@ -70,7 +71,8 @@ void PolicyOptions::finish(const std::vector<std::string>& operands, const std::
       grant.add_to(choice.flags, {Origin::Layer::option, flag.name});
     }
   }
-  for (const std::string& text : secrets_) SecretOption::parse(text).add_to(choice.flags, {Origin::Layer::option, "--secret"});
+  for (const std::string& text : secrets_)
+    SecretOption::parse(text).add_to(choice.flags, {Origin::Layer::option, "--secret"});
   if (private_home_) {
     choice.flags.add(choice.flags.filesystem.private_home,
                      {.value = true, .origin = {Origin::Layer::option, "--private-home"}});

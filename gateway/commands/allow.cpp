@@ -40,9 +40,11 @@ void say_what_stays_refused(const GrantCommand& command) {
 }
 
 void print_saved_grants(const GrantCommand& command, const Changes& lifted) {
-  const bool needs_restart = !command.secrets.empty() || std::ranges::count(command.grants, GrantKind::variable, &ProfileGrant::kind) > 0;
+  const bool needs_restart = !command.secrets.empty() ||
+                             std::ranges::count(command.grants, GrantKind::variable, &ProfileGrant::kind) > 0;
   Changes added;
-  for (const ProfileGrant& grant : command.grants) added.push_back({std::string(grant.option().key().name), grant.value});
+  for (const ProfileGrant& grant : command.grants)
+    added.push_back({std::string(grant.option().key().name), grant.value});
   for (const SecretOption& secret : command.secrets) added.push_back({secret.key(), secret.host});
   if (command.as_json) {
     std::cout << json::object({{"file", command.path},

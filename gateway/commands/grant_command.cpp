@@ -23,7 +23,10 @@ std::optional<Verdict> verdict_on(const ProfileGrant& grant, const Config& confi
     return std::nullopt;
   if (kind == GrantKind::variable)
     return Verdict{.allowed = config.environment.contains(value) ||
-                              std::ranges::any_of(config.secrets, [&](const SecretRule& rule) { return rule.secret.name == grant.value; }), .rule = "env.allow"};
+                              std::ranges::any_of(
+                                  config.secrets,
+                                  [&](const SecretRule& rule) { return rule.secret.name == grant.value; }),
+                   .rule = "env.allow"};
   if (kind == GrantKind::host) {
     const auto to = Destination::parse(value, 443);
     return to ? std::optional(preview.check_destination(*to)) : std::nullopt;
@@ -73,7 +76,8 @@ GrantCommand::GrantCommand(const Help& help, const std::vector<std::string>& wor
     }
   }
   for (const std::string& text : secret_texts) {
-    if (secrets.emplace_back(SecretOption::parse(text)).host.empty()) throw Error("--secret takes VAR=HOST" + see_help);
+    if (secrets.emplace_back(SecretOption::parse(text)).host.empty())
+      throw Error("--secret takes VAR=HOST" + see_help);
   }
   if (grants.empty() && secrets.empty())
     throw Error("give --host, --read, --write, --socket, --env, --secret, --publish or --tool" + see_help);

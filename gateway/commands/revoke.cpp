@@ -27,9 +27,11 @@ std::string without_grant(const std::string& bytes, const GrantCommand& command,
 }
 
 /// An empty list stays, since without one the secret would go to every allowed host.
-std::string without_secret_host(const std::string& bytes, const GrantCommand& command, const SecretOption& secret, Changes& removed) {
-  std::string edited = without_list_entries(JsonDocument(bytes, command.path), secret.key(),
-                                            [&](const std::string& entry) { return equals_ignoring_case(entry, secret.host); });
+std::string without_secret_host(const std::string& bytes, const GrantCommand& command,
+                                const SecretOption& secret, Changes& removed) {
+  std::string edited = without_list_entries(
+      JsonDocument(bytes, command.path), secret.key(),
+      [&](const std::string& entry) { return equals_ignoring_case(entry, secret.host); });
   if (edited == bytes) throw Error(command.path + " has no " + secret.host + " in " + secret.key());
   removed.push_back({secret.key(), secret.host});
   return edited;
@@ -43,7 +45,8 @@ void print_changes(const GrantCommand& command, const Changes& removed, const Ch
               << "\n";
     return;
   }
-  const bool has_variable = !command.secrets.empty() || std::ranges::count(command.grants, GrantKind::variable, &ProfileGrant::kind) > 0;
+  const bool has_variable = !command.secrets.empty() ||
+                            std::ranges::count(command.grants, GrantKind::variable, &ProfileGrant::kind) > 0;
   std::cout
       << to_text(command.path + " no longer has", removed) << to_text(command.path + " now has", added)
       << (command.is_for_project ? kNeedsTrust
@@ -88,7 +91,8 @@ int run_revoke(const std::vector<std::string>& words) {
                     "; `cordon explain SERVER` shows the entry and the layer that grant it");
       }
     }
-    for (const SecretOption& secret : command.secrets) bytes = without_secret_host(bytes, command, secret, removed);
+    for (const SecretOption& secret : command.secrets)
+      bytes = without_secret_host(bytes, command, secret, removed);
     return bytes;
   });
 

@@ -41,7 +41,9 @@ void list_entries(const Key& key, const Field<T>& field, std::vector<ListedRule>
   std::set<std::pair<std::string_view, Origin>> begun;
   for (const Entry<T>& entry : field.entries) {
     // A command's arguments may hold a secret.
-    if (key.traits.listing == KeyTraits::Listing::first_word && !begun.emplace(entry.name, entry.origin).second) continue;
+    if (key.traits.listing == KeyTraits::Listing::first_word &&
+        !begun.emplace(entry.name, entry.origin).second)
+      continue;
     if (key.has_one_value() && last[entry.name] != &entry) continue;
     rules.push_back(
         {.key = key.name, .name = entry.name, .value = shown_value(key, entry), .origin = entry.origin});
@@ -117,10 +119,13 @@ std::string listing_as_text(const Config& config, const std::vector<std::string>
   std::string text =
       "Server: " + styled(Style::heading, printable(config.server)) +
       "\nYour grants go to: " + printable(config.users_file()) + "\n" +
-      wrapped("It ", 3,
-              access.text(kListWidth) +
-                  (access.secrets.empty() ? "" : "; has " + printable(join(access.secrets, ", "))) +
-                  (access.masked.empty() ? "" : "; has a placeholder for " + printable(join(access.masked, ", "))) + ".");
+      wrapped(
+          "It ", 3,
+          access.text(kListWidth) +
+              (access.secrets.empty() ? "" : "; has " + printable(join(access.secrets, ", "))) +
+              (access.masked.empty() ? ""
+                                     : "; has a placeholder for " + printable(join(access.masked, ", "))) +
+              ".");
   std::vector<ListedRule> own;
   std::vector<ListedRule> standing;
   for (ListedRule& rule : rules_in_force(config))

@@ -53,7 +53,8 @@ std::string headline_of(const ServerStatus& status, size_t name_width) {
                                                : "";
   if (server.state == State::remote) rest += ": no process here to confine";
   if (!status.secrets.empty()) rest += "; has " + list_of(status.secrets);
-  if (status.access && !status.access->masked.empty()) rest += "; has a placeholder for " + list_of(status.access->masked);
+  if (status.access && !status.access->masked.empty())
+    rest += "; has a placeholder for " + list_of(status.access->masked);
   const size_t indent = name_width + 4;
   std::string lines = wrapped("  " + styled(Style::heading, name) + "  ", indent, word + rest);
   return lines.replace(lines.find(word, 2 + styled(Style::heading, name).size()),

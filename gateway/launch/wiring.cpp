@@ -59,7 +59,8 @@ mcp::SessionRules Supervisor::session_rules() {
                  .approved = settings.tools.approved.values(),
                  .rights = rights_by_glob(*config_)};
   rules.asks_about_access = settings.network.ask.value_or(false) || settings.filesystem.ask.value_or(false) ||
-      !settings.network.requests.ask_read.entries.empty() || !settings.network.requests.ask_write.entries.empty();
+                            !settings.network.requests.ask_read.entries.empty() ||
+                            !settings.network.requests.ask_write.entries.empty();
   rules.can_save_decisions = config_->can_save_grants();
   rules.follows_roots = config_->follows_roots;
   for (const std::string_view name : of_all_clients(&Client::abridging_names))
@@ -133,7 +134,8 @@ SandboxEvents Supervisor::sandbox_events() {
       hosts_->ask(to, std::move(on_answer));
     };
   }
-  events.ask_request = [this](const HttpRequest& request, const RequestRule* rule, std::function<void(bool)> on_answer) {
+  events.ask_request = [this](const HttpRequest& request, const RequestRule* rule,
+                              std::function<void(bool)> on_answer) {
     if (rule == nullptr && !config_->settings.network.ask.value_or(false)) return on_answer(false);
     requests_->ask(request, rule, std::move(on_answer));
   };

@@ -82,7 +82,8 @@ void PinKeeper::follow_file() {
 void PinKeeper::begin_run() {
   Environment& environment = environment_.emplace(config_.environment);
   for (const SecretRule& rule : config_.secrets) {
-    if (rule.source != SecretRule::Source::variable || !rule.secret.value.empty()) environment[rule.secret.name] = rule.secret.value;
+    if (rule.source != SecretRule::Source::variable || !rule.secret.value.empty())
+      environment[rule.secret.name] = rule.secret.value;
   }
 }
 

@@ -77,7 +77,6 @@ const SensitivePaths& Remedies::sensitive() {
       if (entry.origin.layer == Origin::Layer::file) paths.add(entry.origin.name);
     }
   }
-  for (const std::string& path : config_.secret_files) paths.add(path);
   return paths;
 }
 

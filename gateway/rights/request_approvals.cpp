@@ -5,7 +5,8 @@
 
 namespace cordon {
 
-void RequestApprovals::ask(const HttpRequest& request, const RequestRule* rule, std::function<void(bool)> on_answer) {
+void RequestApprovals::ask(const HttpRequest& request, const RequestRule* rule,
+                           std::function<void(bool)> on_answer) {
   using Lasts = RequestRule::YesLasts;
   const Lasts lasts = rule != nullptr ? rule->yes_lasts : Lasts::as_chosen;
   const std::string scope = lasts == Lasts::session ? rule->label() : request.text();
@@ -14,12 +15,16 @@ void RequestApprovals::ask(const HttpRequest& request, const RequestRule* rule, 
   const std::string why = rule == nullptr ? "" : ", under the rule " + printable(rule->label()) + ",";
   const std::string wish = request.method == kUnreadMethod
                                ? "connect" + why + " to " + request.to.text()
-                               : "send" + why + " the request " + printable(request.method + " " + request.to.text() + request.target);
-  questions_.ask_once(wish, printable(request.text()), [this, scope, lasts, on_answer = std::move(on_answer)](mcp::Decision decision) {
-    const bool allows = decision != mcp::Decision::deny;
-    if (lasts == Lasts::session ? allows : lasts == Lasts::as_chosen && decision == mcp::Decision::run) approved_.insert(scope);
-    on_answer(allows);
-  });
+                               : "send" + why + " the request " +
+                                     printable(request.method + " " + request.to.text() + request.target);
+  questions_.ask_once(
+      wish, printable(request.text()),
+      [this, scope, lasts, on_answer = std::move(on_answer)](mcp::Decision decision) {
+        const bool allows = decision != mcp::Decision::deny;
+        if (lasts == Lasts::session ? allows : lasts == Lasts::as_chosen && decision == mcp::Decision::run)
+          approved_.insert(scope);
+        on_answer(allows);
+      });
 }
 
 }  // namespace cordon

@@ -80,6 +80,7 @@ void require_valid(const FilesystemPolicy& files, const SocketPolicy& sockets) {
       if (rule.empty()) throw Error("a path rule is empty");
     }
   }
+  for (const auto& [path, text] : files.secret_files) require_absolute(path, "a secret file");
   for (const std::string& device : files.allow_devices) require_no_nul(device, "a device");
   if (files.private_home) {
     require_absolute(files.private_home->storage, "the private home's storage");

@@ -18,7 +18,8 @@ std::optional<ByteRange> ByteRange::parse(std::string_view field, std::uint64_t 
   range.last_ = parse_unsigned(last);
   range.margin_ = margin;
   const bool is_valid = (range.first_ || first.empty()) && (range.last_ || last.empty()) &&
-                        (range.first_ || range.last_) && range.first_.value_or(0) <= range.last_.value_or(INT64_MAX);
+                        (range.first_ || range.last_) &&
+                        range.first_.value_or(0) <= range.last_.value_or(INT64_MAX);
   if (range.last_) range.last_ = std::min<std::uint64_t>(*range.last_, INT64_MAX - margin);
   return is_valid ? std::optional(range) : std::nullopt;
 }
@@ -35,12 +36,14 @@ ByteRange::Window ByteRange::window_in(std::string_view content_range) const {
   if (!sent_first || !sent_last || *sent_last < *sent_first || *sent_last >= INT64_MAX)
     throw http::Failure{502, "The response has no valid Content-Range"};
   const std::uint64_t sent_end = *sent_last + 1;
-  const std::uint64_t first = std::max(*sent_first, first_.value_or(sent_end - std::min(sent_end, last_.value_or(0))));
+  const std::uint64_t first =
+      std::max(*sent_first, first_.value_or(sent_end - std::min(sent_end, last_.value_or(0))));
   const std::uint64_t end = first_ && last_ ? std::min(sent_end, *last_ + 1) : sent_end;
   if (first >= end) throw http::Failure{416, "The range starts after the end"};
   return {.skipped = first - *sent_first,
           .size = end - first,
-          .content_range = "bytes " + std::to_string(first) + "-" + std::to_string(end - 1) + "/" + std::string(words[3])};
+          .content_range =
+              "bytes " + std::to_string(first) + "-" + std::to_string(end - 1) + "/" + std::string(words[3])};
 }
 
 std::string_view ByteRange::Window::cut(std::string_view piece) {

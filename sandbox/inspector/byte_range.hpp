@@ -7,8 +7,8 @@
 
 namespace cordon::inspector {
 
-/// A request for one range of bytes (RFC 9110, section 14). It could cut an echoed secret into pieces that the
-/// scrubber does not know. So the host is asked for a wider range, and the answer is cut after scrubbing.
+/// A request for one range of bytes (RFC 9110, section 14). It could cut an echoed secret into pieces that
+/// the scrubber does not know. So the host is asked for a wider range, and the answer is cut after scrubbing.
 class ByteRange {
  public:
   /// The part of the host's answer that the client asked for.

@@ -32,23 +32,23 @@ std::shared_ptr<BIO> owned(BIO* stream) {
 using Extensions = std::initializer_list<std::pair<int, std::string>>;
 
 /// Signs itself if `issuer` is null. Python from 3.13 on rejects one without the key identifiers.
-Certificate make_certificate(std::string_view name, const Key& key, X509* issuer, const Key& issuer_key, long days,
-                             Extensions extensions) {
+Certificate make_certificate(std::string_view name, const Key& key, X509* issuer, const Key& issuer_key,
+                             long days, Extensions extensions) {
   constexpr long kDay = 86400;
   const Certificate made(require_tls_success(X509_new()), X509_free);
   X509* certificate = made.get();
   if (issuer == nullptr) issuer = certificate;
   std::uint64_t serial = 0;
-  require_tls_success(
-      RAND_bytes(reinterpret_cast<unsigned char*>(&serial), sizeof serial) == 1 &&
-      X509_set_version(certificate, X509_VERSION_3) == 1 &&
-      ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), serial | 1) == 1 &&
-      X509_gmtime_adj(X509_getm_notBefore(certificate), -kDay) != nullptr &&
-      X509_gmtime_adj(X509_getm_notAfter(certificate), days * kDay) != nullptr &&
-      X509_NAME_add_entry_by_NID(X509_get_subject_name(certificate), NID_commonName, MBSTRING_ASC, as_bytes(name),
-                                 static_cast<int>(std::min<size_t>(name.size(), ub_common_name)), -1, 0) == 1 &&
-      X509_set_issuer_name(certificate, X509_get_subject_name(issuer)) == 1 &&
-      X509_set_pubkey(certificate, key.get()) == 1);
+  require_tls_success(RAND_bytes(reinterpret_cast<unsigned char*>(&serial), sizeof serial) == 1 &&
+                      X509_set_version(certificate, X509_VERSION_3) == 1 &&
+                      ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), serial | 1) == 1 &&
+                      X509_gmtime_adj(X509_getm_notBefore(certificate), -kDay) != nullptr &&
+                      X509_gmtime_adj(X509_getm_notAfter(certificate), days * kDay) != nullptr &&
+                      X509_NAME_add_entry_by_NID(
+                          X509_get_subject_name(certificate), NID_commonName, MBSTRING_ASC, as_bytes(name),
+                          static_cast<int>(std::min<size_t>(name.size(), ub_common_name)), -1, 0) == 1 &&
+                      X509_set_issuer_name(certificate, X509_get_subject_name(issuer)) == 1 &&
+                      X509_set_pubkey(certificate, key.get()) == 1);
   X509V3_CTX context;
   X509V3_set_ctx(&context, issuer, certificate, nullptr, nullptr, 0);
   for (const auto& [id, value] : extensions) {
@@ -61,8 +61,8 @@ Certificate make_certificate(std::string_view name, const Key& key, X509* issuer
   return made;
 }
 
-int choose_protocol(SSL* /*session*/, const unsigned char** chosen, unsigned char* size, const unsigned char* offers,
-                    unsigned offers_size, void* /*unused*/) {
+int choose_protocol(SSL* /*session*/, const unsigned char** chosen, unsigned char* size,
+                    const unsigned char* offers, unsigned offers_size, void* /*unused*/) {
   const int result = SSL_select_next_proto(const_cast<unsigned char**>(chosen), size, as_bytes(kOwnProtocols),
                                            kOwnProtocols.size(), offers, offers_size);
   return result == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
@@ -85,13 +85,15 @@ Authority::Authority() : key_(make_key()) {
 void Authority::load(const std::string& certificate_file, const std::string& key_file) {
   const std::shared_ptr<BIO> certificate(BIO_new_file(certificate_file.c_str(), "r"), BIO_free);
   const std::shared_ptr<BIO> key(BIO_new_file(key_file.c_str(), "r"), BIO_free);
-  certificate_ = {certificate ? PEM_read_bio_X509(certificate.get(), nullptr, no_password, nullptr) : nullptr, X509_free};
+  certificate_ = {certificate ? PEM_read_bio_X509(certificate.get(), nullptr, no_password, nullptr) : nullptr,
+                  X509_free};
   key_ = {key ? PEM_read_bio_PrivateKey(key.get(), nullptr, no_password, nullptr) : nullptr, EVP_PKEY_free};
   if (!certificate_) throw TlsError("no certificate can be read from " + certificate_file);
   if (!key_) throw TlsError("no key without a password can be read from " + key_file);
   if (X509_check_private_key(certificate_.get(), key_.get()) != 1)
     throw TlsError(key_file + " is not the key of " + certificate_file);
-  if (X509_check_ca(certificate_.get()) == 0) throw TlsError(certificate_file + " is no certificate authority");
+  if (X509_check_ca(certificate_.get()) == 0)
+    throw TlsError(certificate_file + " is no certificate authority");
 }
 
 std::string Authority::certificate() const {
@@ -136,11 +138,13 @@ std::unique_ptr<TlsSession> HostTrust::connect_to(const Host& host) {
   const std::lock_guard lock(mutex_);
   if (!trust_) {
     const TlsTrust trust;
-    require_tls_success(SSL_CTX_set_alpn_protos(trust.context(), as_bytes(kOwnProtocols), 1 + kOwnProtocols[0]) == 0);
+    require_tls_success(
+        SSL_CTX_set_alpn_protos(trust.context(), as_bytes(kOwnProtocols), 1 + kOwnProtocols[0]) == 0);
     // One by one, so that a broken one does not take the rest with it.
     for (size_t at = pem_.find("-----BEGIN "); at != npos; at = pem_.find("-----BEGIN ", at + 1)) {
       const auto text = owned(BIO_new_mem_buf(&pem_[at], static_cast<int>(pem_.size() - at)));
-      const Certificate authority(PEM_read_bio_X509_AUX(text.get(), nullptr, no_password, nullptr), X509_free);
+      const Certificate authority(PEM_read_bio_X509_AUX(text.get(), nullptr, no_password, nullptr),
+                                  X509_free);
       if (authority) X509_STORE_add_cert(SSL_CTX_get_cert_store(trust.context()), authority.get());
     }
     trust_ = trust;

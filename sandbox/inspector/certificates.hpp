@@ -13,8 +13,8 @@ struct x509_st;
 
 namespace cordon::inspector {
 
-/// The certificate authority that the command trusts. Its key exists only in this object. Any thread may use it.
-/// The methods throw a TlsError.
+/// The certificate authority that the command trusts. Its key exists only in this object. Any thread may use
+/// it. The methods throw a TlsError.
 class Authority {
  public:
   Authority();
@@ -36,8 +36,8 @@ class Authority {
   std::map<std::string, std::shared_ptr<ssl_ctx_st>> contexts_;
 };
 
-/// The authorities that may vouch for a host. They are parsed at the first connection, since that takes longer
-/// than a whole launch. Any thread may use it.
+/// The authorities that may vouch for a host. They are parsed at the first connection, since that takes
+/// longer than a whole launch. Any thread may use it.
 class HostTrust {
  public:
   explicit HostTrust(std::string pem) : pem_(std::move(pem)) {}

@@ -44,14 +44,16 @@ bool Recoder::knows(std::string_view coding) {
   return is_one_of(coding, "gzip x-gzip deflate");
 }
 
-Recoder::Recoder(std::string_view coding) : inflater_(make_stream(inflateEnd)), deflater_(make_stream(deflateEnd)) {
+Recoder::Recoder(std::string_view coding)
+    : inflater_(make_stream(inflateEnd)), deflater_(make_stream(deflateEnd)) {
   // Added to the size of the window, they choose the wrapping.
   constexpr int kGzip = 16;
   constexpr int kEither = 32;
   constexpr int kSmallestWindow = 9;
   require_zlib(inflateInit2(inflater_.get(), MAX_WBITS + kEither) == Z_OK);
   require_zlib(deflateInit2(deflater_.get(), Z_NO_COMPRESSION, Z_DEFLATED,
-                            kSmallestWindow + (coding == "deflate" ? 0 : kGzip), 1, Z_DEFAULT_STRATEGY) == Z_OK);
+                            kSmallestWindow + (coding == "deflate" ? 0 : kGzip), 1,
+                            Z_DEFAULT_STRATEGY) == Z_OK);
 }
 
 std::string Recoder::decode(std::string_view piece, bool is_last) {

@@ -24,7 +24,8 @@ void Conversation::advance() {
     origin.received.erase(0, origin.received.size() - input.size());
     input = client.received;
     has_moved = false;
-    while (!has_finished_requests_ && origin.to_send.size() < kBufferLimit && step_request(input)) has_moved = true;
+    while (!has_finished_requests_ && origin.to_send.size() < kBufferLimit && step_request(input))
+      has_moved = true;
     client.received.erase(0, client.received.size() - input.size());
   }
 }
@@ -43,7 +44,8 @@ bool Conversation::choose_mode() {
     return false;
   }
   try {
-    if (const auto refusal = context_.judge({.method = std::string(kUnreadMethod)})) throw http::Failure{403, *refusal};
+    if (const auto refusal = context_.judge({.method = std::string(kUnreadMethod)}))
+      throw http::Failure{403, *refusal};
     context_.require_origin();
     mode_ = Mode::raw;
   } catch (const http::Failure&) {

@@ -20,8 +20,8 @@ struct Side {
 /// The requests and responses of one connection, as bytes in and bytes out. It does no I/O.
 class Conversation {
  public:
-  /// Neither side is read from, or given more to send, while it has this much. It is more than any parser needs
-  /// at once.
+  /// Neither side is read from, or given more to send, while it has this much. It is more than any parser
+  /// needs at once.
   static constexpr size_t kBufferLimit = size_t{192} << 10;
 
   explicit Conversation(const Context& context) : context_(context) {}

@@ -28,7 +28,8 @@ inline std::string json_escaped(std::string_view text) {
 inline void append_body(std::string& out, std::string_view piece, bool is_chunked) {
   if (is_chunked && !piece.empty()) {
     std::array<char, 24> size{};
-    out.append(size.data(), static_cast<size_t>(std::snprintf(size.data(), size.size(), "%zx\r\n", piece.size())));
+    out.append(size.data(),
+               static_cast<size_t>(std::snprintf(size.data(), size.size(), "%zx\r\n", piece.size())));
     out.append(piece).append("\r\n");
   } else {
     out.append(piece);

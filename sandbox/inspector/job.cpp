@@ -41,7 +41,8 @@ class Connection {
       // Now, because in some protocols the origin speaks first.
       if (context_.terms.is_tls) connect_origin();
       relay();
-      if (!conversation_.has_failed() && !(origin_ && origin_->is_broken() && conversation_.is_raw())) return linger();
+      if (!conversation_.has_failed() && !(origin_ && origin_->is_broken() && conversation_.is_raw()))
+        return linger();
     } catch (const Abandoned&) {
     } catch (const TlsError&) {
     }
@@ -85,7 +86,9 @@ class Connection {
 
   /// Waits for either link, and reads from it. False at the deadline.
   bool wait(Link* one, Link* other, Clock::time_point deadline = Clock::time_point::max()) {
-    const auto interest = [](const Link* link) { return link == nullptr ? pollfd{-1, 0, 0} : link->interest(); };
+    const auto interest = [](const Link* link) {
+      return link == nullptr ? pollfd{-1, 0, 0} : link->interest();
+    };
     std::array<pollfd, 3> sockets{interest(one), interest(other), pollfd{channel_.get(), POLLIN, 0}};
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
     if (left <= 0) return false;
@@ -108,11 +111,13 @@ class Connection {
 
   bool accept_client() {
     try {
-      return shake_hands(client_, conversation_.client, std::chrono::milliseconds(shared_.setup.handshake_milliseconds));
+      return shake_hands(client_, conversation_.client,
+                         std::chrono::milliseconds(shared_.setup.handshake_milliseconds));
     } catch (const TlsError& error) {
-      report({"tls handshake", context_.to.text(),
-              "requests to this host are read, for a secret or a rule, and the program did not accept that (" +
-                  error.reason + "). network.tlsTerminate.excludeDomains exempts a host"});
+      report(
+          {"tls handshake", context_.to.text(),
+           "requests to this host are read, for a secret or a rule, and the program did not accept that (" +
+               error.reason + "). network.tlsTerminate.excludeDomains exempts a host"});
       client_.send(true);
       return false;
     }
@@ -123,9 +128,9 @@ class Connection {
     Dial::Answer answer = ask(Dial{});
     if (const auto* reason = std::get_if<std::string>(&answer)) return void(origin_failure_ = *reason);
     try {
-      Link& origin = origin_.emplace(std::get<Connected>(std::move(answer)),
-                                     context_.terms.is_tls ? shared_.trust.connect_to(context_.to.host) : nullptr,
-                                     conversation_.origin);
+      Link& origin = origin_.emplace(
+          std::get<Connected>(std::move(answer)),
+          context_.terms.is_tls ? shared_.trust.connect_to(context_.to.host) : nullptr, conversation_.origin);
       if (shake_hands(origin, conversation_.origin, kOriginHandshakeLimit)) return;
       origin_failure_ = "The host closed the connection during the TLS handshake";
     } catch (const TlsError& error) {
@@ -155,7 +160,8 @@ class Connection {
         client_.send(conversation_.has_finished_responses() && !conversation_.has_failed());
         may_go_on = conversation_.client.to_send.size() + conversation_.origin.to_send.size() < waiting;
       }
-      const bool has_sent_requests = conversation_.has_finished_requests() && !(origin_ && origin_->has_unsent());
+      const bool has_sent_requests =
+          conversation_.has_finished_requests() && !(origin_ && origin_->has_unsent());
       const bool has_sent_responses = conversation_.has_finished_responses() && !client_.has_unsent();
       if (client_.is_broken()) throw Abandoned();
       if (has_sent_responses && (has_sent_requests || !conversation_.is_raw())) return;
@@ -185,7 +191,8 @@ class Connection {
 
 void serve_job(const Shared& shared, Job job) {
   const auto to = Destination::parse(job.terms.destination);
-  if (to && job.terms.uses.size() == shared.setup.secrets.size()) Connection(shared, std::move(job), *to).run();
+  if (to && job.terms.uses.size() == shared.setup.secrets.size())
+    Connection(shared, std::move(job), *to).run();
 }
 
 }  // namespace cordon::inspector

@@ -7,7 +7,10 @@
 namespace cordon::inspector {
 
 Link::Link(Connected connected, std::unique_ptr<TlsSession> tls, Side& side)
-    : socket_(std::move(connected.socket)), tls_(std::move(tls)), side_(side), early_(std::move(connected.unread)) {}
+    : socket_(std::move(connected.socket)),
+      tls_(std::move(tls)),
+      side_(side),
+      early_(std::move(connected.unread)) {}
 
 void Link::take_in(std::string_view bytes) {
   if (!tls_) return void(side_.received += bytes);
@@ -46,7 +49,8 @@ void Link::send(bool is_last) {
       if (is_last) shutdown(socket_.get(), SHUT_WR);
       return;
     }
-    const ssize_t size = ::send(socket_.get(), &unsent_[sent_], unsent_.size() - sent_, MSG_DONTWAIT | MSG_NOSIGNAL);
+    const ssize_t size =
+        ::send(socket_.get(), &unsent_[sent_], unsent_.size() - sent_, MSG_DONTWAIT | MSG_NOSIGNAL);
     if (size < 0 && (errno == EAGAIN || errno == EINTR)) return;
     is_broken_ = size < 0;
     sent_ += is_broken_ ? 0 : static_cast<size_t>(size);

@@ -70,7 +70,8 @@ class BeastReader : public MessageReader, private beast::http::basic_parser<kIsR
 
   static std::string version_text(int version) { return version == 10 ? "HTTP/1.0" : "HTTP/1.1"; }
 
-  void on_request_impl(beast::http::verb /*verb*/, Text method, Text target, int version, Code& /*error*/) override {
+  void on_request_impl(beast::http::verb /*verb*/, Text method, Text target, int version,
+                       Code& /*error*/) override {
     head_.first_line = std::string(method) + " " + std::string(target) + " " + version_text(version);
   }
   void on_response_impl(int status, Text reason, int version, Code& /*error*/) override {

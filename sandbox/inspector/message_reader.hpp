@@ -20,7 +20,8 @@ class MessageReader {
 
   /// `nullopt` until all of it is there.
   virtual std::optional<http::Head> read_head(std::string_view& input) = 0;
-  /// Up to `most` bytes of the body, without their framing, and perhaps none. `nullopt` if it needs more input.
+  /// Up to `most` bytes of the body, without their framing, and perhaps none. `nullopt` if it needs more
+  /// input.
   virtual std::optional<std::string_view> read_body(std::string_view& input, size_t most) = 0;
   virtual bool is_done() const = 0;
 

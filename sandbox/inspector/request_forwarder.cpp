@@ -33,14 +33,16 @@ http::Request RequestForwarder::checked(http::Head head) const {
   const std::vector<std::string_view> words = split(head.first_line, " ");
   if (words.size() == 3 && !words[1].starts_with('/') && contains(words[1], "://")) {
     const Url url = Url::parse(words[1]);
-    if (!url.has_scheme(context_.terms.is_tls ? "https" : "http") || !names_destination(url.host_and_port, context_.to))
+    if (!url.has_scheme(context_.terms.is_tls ? "https" : "http") ||
+        !names_destination(url.host_and_port, context_.to))
       throw http::Failure(misdirected);
-    head.first_line = std::string(words[0]) + (url.rest.starts_with('/') ? " " : " /") + std::string(url.rest) + " " +
-                      std::string(words[2]);
+    head.first_line = std::string(words[0]) + (url.rest.starts_with('/') ? " " : " /") +
+                      std::string(url.rest) + " " + std::string(words[2]);
   }
   http::Request request = http::Request::direct(head, context_.to);
   const auto hosts = head.values("host");
-  if (hosts.empty() ? request.version != "HTTP/1.0" : hosts.size() > 1 || !names_destination(hosts[0], context_.to))
+  if (hosts.empty() ? request.version != "HTTP/1.0"
+                    : hosts.size() > 1 || !names_destination(hosts[0], context_.to))
     throw http::Failure(misdirected);
   if (equals_ignoring_case(request.method, "TRACK")) throw http::Failure{405, "TRACK is not forwarded"};
   // After any other upgrade, such as to h2c, more requests could follow unread.
@@ -67,9 +69,11 @@ void RequestForwarder::require_allowed(const http::Request& request) const {
 }
 
 /// They stand in for the request's own Range and Accept-Encoding.
-std::string RequestForwarder::fields_that_keep_response_readable(const http::Request& request, SentRequest& sent) const {
+std::string RequestForwarder::fields_that_keep_response_readable(const http::Request& request,
+                                                                 SentRequest& sent) const {
   const auto ranges = request.head.values("range");
-  if (ranges.size() == 1 && request.method == "GET") sent.range = ByteRange::parse(ranges[0], context_.scrubber.longest());
+  if (ranges.size() == 1 && request.method == "GET")
+    sent.range = ByteRange::parse(ranges[0], context_.scrubber.longest());
   if (sent.range) return "Range: " + sent.range->widened() + "\r\nAccept-Encoding: identity\r\n";
   if (request.head.values("accept-encoding").empty()) return {};
   return accepts_gzip(request.head) ? "Accept-Encoding: gzip\r\n" : "Accept-Encoding: identity\r\n";
@@ -82,8 +86,9 @@ std::optional<SentRequest> RequestForwarder::forward_head(std::string_view& inpu
   require_allowed(*request);
   context_.require_origin();
 
-  Swap swap(context_.setup.secrets, context_.terms.uses,
-            [this](const std::string& rule) { context_.report({"send secret", text_, rule}); });
+  Swap swap(context_.setup.secrets, context_.terms.uses, [this](const std::string& rule) {
+    context_.report({"send secret", text_, rule});
+  });
   swap.in_head(*request);
   const bool is_http_1_0 = request->version == "HTTP/1.0";
   if (is_http_1_0 && swap.may_change_length()) refuse({400, "A secret in a body needs HTTP/1.1"});

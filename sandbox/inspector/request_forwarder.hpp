@@ -9,9 +9,9 @@
 
 namespace cordon::inspector {
 
-/// Checks one request, swaps its placeholders, and writes it anew, so that the host cannot read another request
-/// in it than the one that was checked. The methods take what they have used off `input`. They throw an
-/// http::Failure, which has been reported if it is a refusal.
+/// Checks one request, swaps its placeholders, and writes it anew, so that the host cannot read another
+/// request in it than the one that was checked. The methods take what they have used off `input`. They throw
+/// an http::Failure, which has been reported if it is a refusal.
 class RequestForwarder {
  public:
   explicit RequestForwarder(const Context& context) : context_(context) {}

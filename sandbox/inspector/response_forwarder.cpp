@@ -87,7 +87,8 @@ void ResponseForwarder::choose_decoding() {
     recoder_.emplace(codings[0]);
   } else if (request_.may_carry_secret) {
     // The coding's name is left out, because the host's text could hold the secret.
-    refuse("the answer has a Content-Encoding that was not asked for, so it cannot be searched for the secret");
+    refuse(
+        "the answer has a Content-Encoding that was not asked for, so it cannot be searched for the secret");
   } else {
     is_opaque_ = true;
   }
@@ -103,7 +104,8 @@ void ResponseForwarder::forward_final(std::string& output) {
   keeps_alive_ = request_.keeps_alive && reader_->keeps_alive();
 
   strip_fields(head_);
-  const std::string dropped = std::string("content-length transfer-encoding") + (window_ ? " content-range" : "");
+  const std::string dropped =
+      std::string("content-length transfer-encoding") + (window_ ? " content-range" : "");
   output += scrubbed("HTTP/1.1" + head_.first_line.substr(head_.first_line.find(' ')) + "\r\n" +
                      http::end_to_end_fields(head_, head_, dropped, "content-encoding") +
                      (window_ ? "Content-Range: " + window_->content_range + "\r\n" : ""));
@@ -119,7 +121,8 @@ void ResponseForwarder::forward_final(std::string& output) {
 
 bool ResponseForwarder::forward_body(std::string_view& input, bool has_ended, std::string& output) {
   const bool ends_with_stream = has_ended && input.empty() && reader_->needs_end_of_stream();
-  const auto read = ends_with_stream ? "" : reader_->read_body(input, recoder_ ? Recoder::kMaxInput : kMaxPiece);
+  const auto read =
+      ends_with_stream ? "" : reader_->read_body(input, recoder_ ? Recoder::kMaxInput : kMaxPiece);
   if (!read) return false;
   const bool is_last = ends_with_stream || reader_->is_done();
   std::string_view piece = *read;
@@ -132,7 +135,8 @@ bool ResponseForwarder::forward_body(std::string_view& input, bool has_ended, st
   }
   append_body(output, window_ ? window_->cut(piece) : piece, is_chunked_);
   if (!is_last) return true;
-  if (window_ && window_->size > 0) throw http::Failure{502, "The response is shorter than its Content-Range"};
+  if (window_ && window_->size > 0)
+    throw http::Failure{502, "The response is shorter than its Content-Range"};
   strip_fields(reader_->trailers);
   if (is_chunked_) output += "0\r\n" + scrubbed(http::trailer_section(reader_->trailers, head_));
   state_ = State::done;

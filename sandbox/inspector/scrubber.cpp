@@ -65,7 +65,8 @@ void Scrubber::add_forms(const MaskedSecret& secret) {
     forms_.push_back({texts[i], replacements[i], &secret});
     longest_ = std::max(longest_, texts[i].size());
   }
-  has_only_token_characters_ = has_only_token_characters_ && std::ranges::all_of(secret.value, is_token_character);
+  has_only_token_characters_ =
+      has_only_token_characters_ && std::ranges::all_of(secret.value, is_token_character);
 }
 
 std::uint64_t Scrubber::hash_at(const char* bytes) const {

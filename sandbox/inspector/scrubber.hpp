@@ -11,8 +11,8 @@
 
 namespace cordon::inspector {
 
-/// Finds the secrets in what a host sends, as they are, percent-encoded, escaped for JSON or inside base64. Each
-/// is overwritten with its placeholder in the same form, so no length changes.
+/// Finds the secrets in what a host sends, as they are, percent-encoded, escaped for JSON or inside base64.
+/// Each is overwritten with its placeholder in the same form, so no length changes.
 ///
 /// The command can have a host echo its guesses. So neither the time taken nor what a stream holds back may
 /// depend on whether some bytes are the start of a secret.

@@ -37,11 +37,13 @@ std::string Swap::rule_against(size_t secret, RequestPart part, std::string_view
   if (uses_[secret] == SecretUse::clear_text) return start + " is never sent in clear text";
   if (may_swap_in(secrets_[secret].places, part, field)) return {};
   constexpr size_t kMaxShown = 64;
-  const std::string place = std::string(name_of(part)) + (field.empty() ? "" : ":") + std::string(field.substr(0, kMaxShown));
+  const std::string place =
+      std::string(name_of(part)) + (field.empty() ? "" : ":") + std::string(field.substr(0, kMaxShown));
   return start + " goes only where credentials do, and its \"in\" lacks \"" + place + "\"";
 }
 
-std::string Swap::in_text(std::string_view text, RequestPart part, std::string_view field, Encoding encoding) {
+std::string Swap::in_text(std::string_view text, RequestPart part, std::string_view field,
+                          Encoding encoding) {
   std::string swapped(text);
   for (size_t i = 0; i < secrets_.size(); ++i) {
     const MaskedSecret& secret = secrets_[i];
@@ -92,7 +94,8 @@ void Swap::in_head(http::Request& request) {
   request.path = in_target(request.path);
   for (auto& [name, value] : request.head.fields) {
     // The fields that say where the request goes and ends have been checked as they are.
-    if (!is_one_of(to_lower(name), "host content-length transfer-encoding connection")) value = in_field(name, value);
+    if (!is_one_of(to_lower(name), "host content-length transfer-encoding connection"))
+      value = in_field(name, value);
   }
 }
 
@@ -101,12 +104,13 @@ void Swap::prepare_for_body(const http::Request& request) {
   if (is_body_compressed_ || (!request.chunked && request.content_length == 0)) return;
   const std::vector<std::string> type = request.head.list("content-type");
   if (!type.empty() && contains(type[0], "json")) body_encoding_ = Encoding::json;
-  if (!type.empty() && type[0].starts_with("application/x-www-form-urlencoded")) body_encoding_ = Encoding::percent;
+  if (!type.empty() && type[0].starts_with("application/x-www-form-urlencoded"))
+    body_encoding_ = Encoding::percent;
   for (size_t i = 0; i < secrets_.size(); ++i) {
     if (!rule_against(i, RequestPart::body, "").empty()) continue;
     may_carry_secret_ = true;
-    may_change_length_ =
-        may_change_length_ || encoded(secrets_[i].value, body_encoding_).size() != secrets_[i].placeholder.size();
+    may_change_length_ = may_change_length_ ||
+                         encoded(secrets_[i].value, body_encoding_).size() != secrets_[i].placeholder.size();
   }
 }
 
@@ -122,7 +126,8 @@ std::string Swap::in_body(std::string_view piece, bool is_last) {
     const size_t at = held_.find(secret.placeholder, end - std::min(end, secret.placeholder.size() - 1));
     if (at < end) end = at + secret.placeholder.size();
   }
-  std::string swapped = in_text(std::string_view(held_).substr(0, end), RequestPart::body, "", body_encoding_);
+  std::string swapped =
+      in_text(std::string_view(held_).substr(0, end), RequestPart::body, "", body_encoding_);
   held_.erase(0, end);
   return swapped;
 }

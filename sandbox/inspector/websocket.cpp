@@ -53,9 +53,12 @@ bool WebSocketScrubber::step(std::string_view& input, std::string& output) {
   is_in_frame_ = left_ > 0;
   const bool is_control = (opcode_ & kControlBit) != 0;
   const bool is_last = is_final_ && !is_in_frame_;
-  const std::string_view payload = (is_control ? control_frames_ : messages_).add(input.substr(0, size), is_last);
+  const std::string_view payload =
+      (is_control ? control_frames_ : messages_).add(input.substr(0, size), is_last);
   input.remove_prefix(size);
-  output.append(big_endian(opcode_ | (is_last ? kFinalBit : 0), 1)).append(frame_length(payload.size())).append(payload);
+  output.append(big_endian(opcode_ | (is_last ? kFinalBit : 0), 1))
+      .append(frame_length(payload.size()))
+      .append(payload);
   if (!is_control) is_in_message_ = !is_last;
   opcode_ = kContinuation;
   return true;

@@ -149,7 +149,8 @@ Task<StreamPtr> connect_to_proxy(Loop& loop, ProxyServer proxy) {
   }
   Fd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   const SocketAddress address = SocketAddress::of_path(proxy.socket_path);
-  if (fd && connect(fd.get(), address.get(), address.length) == 0) co_return adopt_socket(loop, std::move(fd));
+  if (fd && connect(fd.get(), address.get(), address.length) == 0)
+    co_return adopt_socket(loop, std::move(fd));
   const std::string reason = errno_text();
   throw NetworkFailure{EHOSTUNREACH, "the proxy at " + proxy.socket_path + ": " + reason};
 }

@@ -48,7 +48,8 @@ std::optional<Refusal> check_destination(const NetworkPolicy& policy, const Dest
     if (reason != policy.denial_reasons.end()) refusal->rule += " (" + reason->second + ")";
     return refusal;
   }
-  if (const RequestVerdict verdict = judge_host(policy.inspection, to); verdict.action == RequestVerdict::Action::deny)
+  if (const RequestVerdict verdict = judge_host(policy.inspection, to);
+      verdict.action == RequestVerdict::Action::deny)
     return Refusal{verdict.reason};
   const auto& literal = to.host.address();
   if (literal && refusal && refusal->grant == Grant::host && !literal->is_loopback() &&
@@ -112,7 +113,8 @@ void Gate::set_secret_hosts(const std::vector<Secret>& changed) {
     if (now == changed.end()) continue;
     for (const auto& [to, close] : open_) {
       const auto loses_it = [&, &to = to](bool is_tls) {
-        return use_of(secret, to, is_tls) == SecretUse::swapped && use_of(*now, to, is_tls) != SecretUse::swapped;
+        return use_of(secret, to, is_tls) == SecretUse::swapped &&
+               use_of(*now, to, is_tls) != SecretUse::swapped;
       };
       if (loses_it(true) || loses_it(false)) close();
     }

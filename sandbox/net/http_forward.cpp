@@ -129,7 +129,8 @@ Task<> forward_request(GatePtr gate, StreamPtr client, StreamPtr origin, http::R
   co_await pump(origin, client);
 }
 
-Task<> forward_without_tunnel(GatePtr gate, StreamPtr client, Destination to, NetworkFailure refusal, std::vector<Address> resolved) {
+Task<> forward_without_tunnel(GatePtr gate, StreamPtr client, Destination to, NetworkFailure refusal,
+                              std::vector<Address> resolved) {
   const bool is_http = co_await speaks_http(gate->loop, client);
   if (!is_http) {
     gate->events.notice("cannot reach " + to.text() + ": " + refusal.text);

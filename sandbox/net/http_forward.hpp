@@ -16,7 +16,8 @@ Task<> forward_request(GatePtr gate, StreamPtr client, StreamPtr origin, http::R
 
 /// For a client that believes it has reached `to`, when the next proxy has refused a tunnel there, as Squid
 /// does for all ports but 443. An HTTP request goes to that proxy as a proxy request. Anything else is reset.
-Task<> forward_without_tunnel(GatePtr gate, StreamPtr client, Destination to, NetworkFailure refusal, std::vector<Address> resolved = {});
+Task<> forward_without_tunnel(GatePtr gate, StreamPtr client, Destination to, NetworkFailure refusal,
+                              std::vector<Address> resolved = {});
 
 http::Failure to_http(const NetworkFailure& failure);
 /// Waits a little if there is unread input: closing would reset the connection, and the reply could be lost.

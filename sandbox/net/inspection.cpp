@@ -64,7 +64,8 @@ Task<Opening> read_opening(Loop& loop, StreamPtr client, StreamPtr outside) {
 /// One end as a stream, and the other for the inspector.
 std::pair<StreamPtr, Fd> make_bridge(Loop& loop) {
   std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw NetworkFailure{errno, errno_text()};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw NetworkFailure{errno, errno_text()};
   Fd theirs(ends[1]);
   return {adopt_socket(loop, Fd(ends[0])), std::move(theirs)};
 }
@@ -79,9 +80,11 @@ inspector::Connected hand_over(Loop& loop, const StreamPtr& stream) {
 }
 
 Task<std::optional<std::string>> decide_request(GatePtr gate, HttpRequest request) {
-  std::optional<std::string> refusal = co_await settle(gate, request, judge_request(gate->policy.inspection, request));
+  std::optional<std::string> refusal =
+      co_await settle(gate, request, judge_request(gate->policy.inspection, request));
   if (refusal || !gate->events.filter_request) co_return refusal;
-  const bool passes = co_await await_answer(gate->loop, std::bind_front(gate->events.filter_request, request));
+  const bool passes =
+      co_await await_answer(gate->loop, std::bind_front(gate->events.filter_request, request));
   const RequestVerdict verdict{passes ? Action::allow : Action::deny, "the request filter"};
   co_return co_await settle(gate, request, verdict);
 }
@@ -103,7 +106,8 @@ class InspectorJob {
       co_await until_readable(gate_->loop, channel_.get());
       control::Packet packet = control::receive_packet(channel_.get(), control::Wait::no);
       if (packet.status == control::Packet::Status::closed) co_return;
-      if (packet.status == control::Packet::Status::received) co_await answer(packet.decode<inspector::Question>());
+      if (packet.status == control::Packet::Status::received)
+        co_await answer(packet.decode<inspector::Question>());
     }
   }
 
@@ -113,14 +117,17 @@ class InspectorJob {
     inspector::Job job;
     std::tie(channel_, job.channel) = control::make_channel();
     job.client = hand_over(gate_->loop, client);
-    job.terms = {.destination = dialled_.to.text(),
-                 .is_tls = is_tls,
-                 .has_requests_judged = gate_->events.filter_request || has_request_rules(inspection, dialled_.to)};
-    for (const Secret& secret : inspection.secrets) job.terms.uses.push_back(use_of(secret, dialled_.to, is_tls));
+    job.terms = {
+        .destination = dialled_.to.text(),
+        .is_tls = is_tls,
+        .has_requests_judged = gate_->events.filter_request || has_request_rules(inspection, dialled_.to)};
+    for (const Secret& secret : inspection.secrets)
+      job.terms.uses.push_back(use_of(secret, dialled_.to, is_tls));
     const auto deadline = SteadyClock::now() + limits::kHandshake;
     while (!control::send<inspector::Job>(gate_->inspector.get(), job, control::Wait::no)) {
       if (errno != EAGAIN || SteadyClock::now() > deadline)
-        throw NetworkFailure{EHOSTUNREACH, "the inspector, which adds secrets and reads requests, does not answer"};
+        throw NetworkFailure{EHOSTUNREACH,
+                             "the inspector, which adds secrets and reads requests, does not answer"};
       co_await pause_for(gate_->loop, std::chrono::milliseconds(2));
     }
   }
@@ -133,7 +140,8 @@ class InspectorJob {
   Task<> answer(inspector::Question question) {
     if (auto* judge = std::get_if<inspector::Judge>(&question)) {
       HttpRequest request{dialled_.to, std::move(judge->method), std::move(judge->target)};
-      for (inspector::Field& field : judge->fields) request.fields.emplace_back(std::move(field.name), std::move(field.value));
+      for (inspector::Field& field : judge->fields)
+        request.fields.emplace_back(std::move(field.name), std::move(field.value));
       const std::optional<std::string> refusal = co_await decide_request(gate_, request);
       reply<inspector::Judge>(refusal);
     } else if (const auto* report = std::get_if<inspector::Report>(&question)) {
@@ -155,7 +163,9 @@ class InspectorJob {
     inspector::Connected origin;
     if (is_plain_proxied_) {
       auto [ours, theirs] = make_bridge(gate_->loop);
-      spawn(gate_->loop, forward_without_tunnel(gate_, ours, dialled_.to, {EHOSTUNREACH, "it takes only plain HTTP"}, dialled_.resolved));
+      spawn(gate_->loop,
+            forward_without_tunnel(gate_, ours, dialled_.to, {EHOSTUNREACH, "it takes only plain HTTP"},
+                                   dialled_.resolved));
       origin.socket = std::move(theirs);
     } else {
       StreamPtr outside = std::exchange(dialled_.outside, nullptr);
@@ -202,9 +212,11 @@ Task<> pass_unread(GatePtr gate, StreamPtr client, Dialled dialled, Opening open
   const HttpRequest connection{dialled.to, std::string(kUnreadMethod), ""};
   const std::optional<std::string> refusal = co_await decide_request(gate, connection);
   if (refusal) throw NetworkFailure{EPERM, *refusal};
-  if (!dialled.outside) throw NetworkFailure{EHOSTUNREACH, "the next proxy takes only plain HTTP for this port"};
+  if (!dialled.outside)
+    throw NetworkFailure{EHOSTUNREACH, "the next proxy takes only plain HTTP for this port"};
   for (const Secret& secret : gate->policy.inspection.secrets) {
-    if (std::ranges::count(opening.hello.protocols, "h2") == 0 || !is_listed(secret.hosts, dialled.to)) continue;
+    if (std::ranges::count(opening.hello.protocols, "h2") == 0 || !is_listed(secret.hosts, dialled.to))
+      continue;
     gate->report(dialled.to.text(), "send secret",
                  {"the program speaks only HTTP/2, so the secret " + secret.name + " cannot be added"});
   }
@@ -220,7 +232,8 @@ Task<> read_or_pass(GatePtr gate, StreamPtr client, Dialled dialled) {
     co_return co_await pass_unread(gate, client, dialled, opening);
   const auto most = gate->policy.inspection.max_connections;
   if (most && static_cast<std::uint64_t>(gate->inspected.use_count()) > *most)
-    gate->deny(dialled.to.text(), operation_of(dialled.route), {"network.tlsTerminate.maxTunnels: " + std::to_string(*most)});
+    gate->deny(dialled.to.text(), operation_of(dialled.route),
+               {"network.tlsTerminate.maxTunnels: " + std::to_string(*most)});
   InspectorJob job(gate, dialled);
   co_await job.run(client, is_tls);
 }
@@ -231,7 +244,8 @@ Task<> inspect_connection(GatePtr gate, StreamPtr client, Dialled dialled) {
   try {
     co_await read_or_pass(gate, client, dialled);
   } catch (const NetworkFailure& failure) {
-    if (failure.error != EPERM) gate->events.notice("cannot reach " + dialled.to.text() + ": " + failure.text);
+    if (failure.error != EPERM)
+      gate->events.notice("cannot reach " + dialled.to.text() + ": " + failure.text);
     client->abort();
   }
 }
@@ -239,10 +253,12 @@ Task<> inspect_connection(GatePtr gate, StreamPtr client, Dialled dialled) {
 Task<std::optional<std::string>> settle(GatePtr gate, HttpRequest request, RequestVerdict verdict) {
   bool is_allowed = verdict.action == Action::allow;
   if (verdict.action == Action::ask && gate->events.ask_request)
-    is_allowed = co_await await_answer(gate->loop, std::bind_front(gate->events.ask_request, request, verdict.rule));
+    is_allowed =
+        co_await await_answer(gate->loop, std::bind_front(gate->events.ask_request, request, verdict.rule));
   if (is_allowed) co_return std::nullopt;
   const bool is_unread = request.method == kUnreadMethod;
-  gate->report(is_unread ? request.to.text() : request.text(), is_unread ? "connect" : "http request", {verdict.reason});
+  gate->report(is_unread ? request.to.text() : request.text(), is_unread ? "connect" : "http request",
+               {verdict.reason});
   co_return verdict.reason;
 }
 

@@ -49,9 +49,12 @@ TrustFiles::TrustFiles(const Policy& policy, const Environment& environment) {
     if (system_.empty() && !(system_ = certificates_in(path)).empty()) system_file_ = trace_path(path).real;
   }
   std::set<std::string> seen{system_file_};
-  const auto absolute = [&](std::string_view path) { return expand_path(path, policy.working_directory, policy.home); };
+  const auto absolute = [&](std::string_view path) {
+    return expand_path(path, policy.working_directory, policy.home);
+  };
   const auto add = [&](std::string_view path) {
-    if (!path.empty() && seen.insert(trace_path(absolute(path)).real).second) added_ += certificates_in(absolute(path));
+    if (!path.empty() && seen.insert(trace_path(absolute(path)).real).second)
+      added_ += certificates_in(absolute(path));
   };
   std::vector<std::string> for_all = policy.network.inspection.extra_ca_files;
   for_all.push_back(value_of(environment, kNodeVariable));
@@ -64,12 +67,14 @@ TrustFiles::TrustFiles(const Policy& policy, const Environment& environment) {
   for (const std::string_view folder : split(folders, ":")) {
     // The system's folder has the same certificates as its bundle.
     const std::string real = trace_path(absolute(folder)).real;
-    if (!system_file_.starts_with(real + "/")) walk(real, 1, [&](const std::string& path, FileType) { add(path); });
+    if (!system_file_.starts_with(real + "/"))
+      walk(real, 1, [&](const std::string& path, FileType) { add(path); });
   }
 }
 
 std::map<std::string, std::string> TrustFiles::files(const std::string& ca) const {
-  std::map<std::string, std::string> files{{kBundlePath, ca + authorities()}, {kNodeBundlePath, ca + added_for_node_}};
+  std::map<std::string, std::string> files{{kBundlePath, ca + authorities()},
+                                           {kNodeBundlePath, ca + added_for_node_}};
   // For the programs that read no variable, or are started without them.
   if (!system_file_.empty()) files[system_file_] = ca + system_;
   return files;

@@ -56,8 +56,7 @@ Task<> forward_until_hello(GatePtr gate, StreamPtr inside, StreamPtr outside, De
     } catch (const std::system_error&) {
       if (!deadline || !deadline->has_passed()) throw;
     }
-    if (deadline && deadline->has_passed())
-      require_allowed_hello(*gate, {ClientHello::State::malformed}, to);
+    if (deadline && deadline->has_passed()) require_allowed_hello(*gate, {ClientHello::State::malformed}, to);
     // A stream that ends here was no hello, whatever its last bytes look like.
     if (inside->unread.size() == seen) co_return;
     const ClientHello hello = watcher.add(std::string_view(inside->unread).substr(seen));

@@ -88,6 +88,12 @@ void MountPlanner::add_site(const std::string& path, const MountSite& site) {
   if (site.type == FileType::missing || site.type == FileType::symlink) return;
   if (path == survey_.rules.private_home.own_home) return add_home();
   if (site.is_rebuilt && is_bind_mount(mount_containing(path)->second)) return add({Kind::scaffold, path});
+  if (const auto text = survey_.replacements.find(path);
+      text != survey_.replacements.end() && site.type == FileType::other) {
+    if (!has_generated_file(path))
+      add({.kind = Kind::generated, .path = path, .is_folder = false, .text = text->second});
+    return;
+  }
   const Kind kind = kind_for(path, site.type);
   const auto [parent, inherited] = *mount_containing(path);
   const bool is_masked = inherited == Kind::cover || inherited == Kind::home;
@@ -214,6 +220,11 @@ std::vector<std::string> MountPlanner::mount_points() const {
     if (is_bind_mount(kind) || kind == Kind::cover || kind == Kind::home) paths.push_back(path);
   }
   return paths;
+}
+
+bool MountPlanner::has_generated_file(const std::string& path) const {
+  const auto mount = mounts_.find(path);
+  return mount != mounts_.end() && mount->second == Kind::generated;
 }
 
 bool MountPlanner::shows_hosts_file(const std::string& path) const {

@@ -85,6 +85,7 @@ class MountPlanner {
   void undo(const std::string& path);
   /// The paths of the mounts that show or hide a file of the host's.
   std::vector<std::string> mount_points() const;
+  bool has_generated_file(const std::string& path) const;
   bool shows_hosts_file(const std::string& path) const;
   /// For when the host has replaced `path`, upon which the kernel removed the mounts at and under it.
   void forget(const std::string& path);

@@ -32,6 +32,8 @@ class RuleResolver {
     const FilesystemPolicy& files = policy_.filesystem;
     rules_.suspended = files.suspended;
     add_denials(files.deny_read, Source::deny_read, &FileRules::deny_read);
+    for (const auto& [path, text] : files.secret_files)
+      resolved_.deny(&FileRules::deny_read, {trace_path(path), "", {Source::secret_file, path}});
     add_denials(files.deny_write, Source::deny_write, &FileRules::deny_write);
     // The steps after this one distrust symlinks in writable folders, so they must know the write grants.
     const std::vector<ResolvedEntry> write_grants = add_write_grants();

@@ -40,8 +40,7 @@ ScreenedFiles::ScreenedFiles(Screening screening, const FileRules& rules) : rule
 }
 
 void ScreenedFiles::follow_new_rules(Screening screening) {
-  screening_ = std::move(screening);
-  if (!screening_.may_show) screening_.entries.clear();
+  screening_ = screening.may_show ? std::move(screening) : Screening();
   for (auto& [path, state] : files_) {
     if (state.hash && state.is_hidden_otherwise != is_hidden_by_another_rule(path))
       state = {.hash = ~*state.hash};
@@ -49,18 +48,14 @@ void ScreenedFiles::follow_new_rules(Screening screening) {
   std::erase_if(files_, [this](const auto& file) {
     return !rules_.hidden_by(components_of(file.first), FileType::other);
   });
-  replacements_.clear();
   for (const FileRule& rule : rules_.deny_read) {
-    if (!is_screening_rule(rule)) continue;
-    const auto replacement = screening_.replacements.find(rule.source.entry);
-    files_[rule.pattern.base()];
-    if (replacement != screening_.replacements.end()) replacements_[rule.pattern.base()] = replacement->second;
+    if (is_screening_rule(rule)) files_[rule.pattern.base()];
   }
 }
 
 bool ScreenedFiles::is_screening_rule(const FileRule& rule) const {
   return rule.source.kind == RuleSource::Kind::deny_read && rule.pattern.is_literal() &&
-         (std::ranges::count(screening_.entries, rule.source.entry) > 0 || screening_.replacements.contains(rule.source.entry));
+         std::ranges::count(screening_.entries, rule.source.entry) > 0;
 }
 
 bool ScreenedFiles::is_hidden_by_another_rule(const std::string& path, bool heeds_suspension) const {
@@ -84,14 +79,13 @@ std::vector<MountStep> ScreenedFiles::with_copies(std::vector<MountStep> steps) 
     if (step.kind != MountStep::Kind::cover || file == files_.end()) continue;
     auto copy = read_copy(step.path);
     const bool is_hidden_otherwise = is_hidden_by_another_rule(step.path);
-    const bool is_replaced = replacements_.contains(step.path);
     file->second = {.hash = copy ? copy->hash() : 0,
                     .is_hidden_otherwise = is_hidden_otherwise,
-                    .is_shown = copy && !is_hidden_otherwise &&
-                                (is_replaced || (screening_.may_show && screening_.may_show(step.path, copy->text)))};
+                    .is_shown = copy && screening_.may_show && !is_hidden_otherwise &&
+                                screening_.may_show(step.path, copy->text)};
     if (!file->second.is_shown) continue;
     step.kind = MountStep::Kind::generated;
-    step.text = is_replaced ? replacements_.at(step.path) : copy->text;
+    step.text = std::move(copy->text);
     step.is_executable = copy->is_executable;
   }
   return steps;

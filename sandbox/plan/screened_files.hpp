@@ -45,7 +45,6 @@ class ScreenedFiles {
   const FileRules& rules_;
   /// By real path.
   std::map<std::string, State> files_;
-  std::map<std::string, std::string> replacements_;
 };
 
 }  // namespace cordon

@@ -116,6 +116,13 @@ Survey survey_host(const Policy& policy, const SurveyOptions& options) {
                 .weakenings = std::move(resolved.weakenings),
                 .home_plan = std::move(resolved.home_plan),
                 .devices = std::move(resolved.devices)};
+  for (const auto& [path, text] : policy.filesystem.secret_files) {
+    const Trace file = trace_path(path);
+    if (!text || file.type != FileType::other) continue;
+    survey.replacements[file.real] = *text;
+    survey.sites[file.real] = {.type = file.type, .watched = true};
+    survey.symlinks.insert(survey.symlinks.end(), file.symlinks.begin(), file.symlinks.end());
+  }
   avoid_unlinked_mounts(survey, options.generated_files);
   return survey;
 }

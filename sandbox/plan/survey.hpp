@@ -55,6 +55,8 @@ struct Survey {
   HomePlan home_plan = {};
   /// Granted device nodes and folders of them.
   std::map<std::string, FileType> devices = {};
+  /// The texts of `FilesystemPolicy::secret_files`, by real path.
+  std::map<std::string, std::string> replacements = {};
 };
 
 struct SurveyOptions {

@@ -52,6 +52,7 @@ struct FileRules {
   using Match = RuleList::Match;
 
   /// The `deny_read` entry that covers `path`. The deepest match wins, and on a tie `allow_read` does.
+  /// Nothing wins over a secret file.
   std::optional<Match> read_denied_by(const Components& path) const;
   /// The rule that hides the host's file at `path`: that entry, or one of the private home.
   std::optional<Match> hidden_by(const Components& path, FileType type = FileType::folder) const;

@@ -18,6 +18,8 @@ std::string RuleSource::label() const {
       return "network.allowUnixSockets: " + entry;
     case Kind::deny_host:
       return "network.deniedDomains: " + entry;
+    case Kind::secret_file:
+      return "it holds a secret that the server is not given";
     case Kind::protected_name:
       return "protected path: " + entry;
     case Kind::own_file:

@@ -19,6 +19,7 @@ struct RuleSource {
     allow_socket,
     deny_host,
     // Rules that Cordon adds.
+    secret_file,
     protected_name,
     own_file,
     /// The entry is a folder on PATH.
@@ -52,6 +53,7 @@ struct Refusal {
   std::string grant_target = {};
 
   static Refusal by(const RuleSource& source, Grant grant = Grant::none) {
+    if (source.kind == RuleSource::Kind::secret_file) grant = Grant::none;
     return {.rule = source.label(), .grant = grant, .source = source};
   }
   /// Whether a write is refused only because no `allow_write` entry covers it.

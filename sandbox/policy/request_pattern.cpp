@@ -23,8 +23,8 @@ bool matches_one(std::string_view matcher, char c) {
   return c != '/' && fnmatch(std::string(matcher).c_str(), std::string(1, c).c_str(), FNM_CASEFOLD) == 0;
 }
 
-/// For each length, whether `glob` matches that much of `path`. The command chooses the path, so the time must
-/// stay linear in it.
+/// For each length, whether `glob` matches that much of `path`. The command chooses the path, so the time
+/// must stay linear in it.
 std::vector<bool> matched_lengths(std::string_view glob, std::string_view path, bool star_crosses_slash) {
   std::vector<bool> reached(path.size() + 1);
   reached[0] = true;
@@ -33,7 +33,8 @@ std::vector<bool> matched_lengths(std::string_view glob, std::string_view path, 
     const bool is_segments = stars >= 2 && glob.substr(stars).starts_with('/');
     if (stars == 0) {
       const std::string_view matcher = single_matcher(glob);
-      for (size_t i = path.size(); i > 0; --i) reached[i] = reached[i - 1] && matches_one(matcher, path[i - 1]);
+      for (size_t i = path.size(); i > 0; --i)
+        reached[i] = reached[i - 1] && matches_one(matcher, path[i - 1]);
       reached[0] = false;
       glob.remove_prefix(matcher.size());
       continue;
@@ -71,7 +72,8 @@ RequestPattern RequestPattern::parse(std::string_view text, Use use) {
 }
 
 bool RequestPattern::matches_host(const Destination& to) const {
-  return host_.matches(to) && (host_glob_.empty() || fnmatch(host_glob_.c_str(), to.host.text().c_str(), 0) == 0);
+  return host_.matches(to) &&
+         (host_glob_.empty() || fnmatch(host_glob_.c_str(), to.host.text().c_str(), 0) == 0);
 }
 
 bool RequestPattern::matches_path(std::string_view path) const {

@@ -52,7 +52,8 @@ const RequestRule* find_rule(const Inspection& inspection, const Destination& to
 template <typename Test>
 RequestVerdict find_restriction(const Inspection& inspection, const Destination& to, Test test) {
   for (const Action action : {Action::deny, Action::ask}) {
-    if (const RequestRule* rule = find_rule(inspection, to, action, test)) return {action, rule->label(), rule};
+    if (const RequestRule* rule = find_rule(inspection, to, action, test))
+      return {action, rule->label(), rule};
   }
   return {};
 }
@@ -66,9 +67,8 @@ bool lacks_grant(const Inspection& inspection, const Destination& to, Test test)
 
 /// `names` has spaces between them.
 bool has_field(const HttpRequest& request, std::string_view names) {
-  return std::ranges::any_of(request.fields, [&](const auto& field) {
-    return is_one_of(http::folded_name(field.first), names);
-  });
+  return std::ranges::any_of(
+      request.fields, [&](const auto& field) { return is_one_of(http::folded_name(field.first), names); });
 }
 
 /// A GET can carry a body, name another method, or open a WebSocket.
@@ -77,13 +77,16 @@ bool is_write(const HttpRequest& request) {
     return equals_ignoring_case(field.first, "content-length") && parse_unsigned(field.second) != 0U;
   };
   return !is_one_of(request.method, "GET HEAD") || std::ranges::any_of(request.fields, announces_body) ||
-         has_field(request, "transfer-encoding x-method x-method-override x-http-method x-http-method-override "
-                            "sec-websocket-key");
+         has_field(request,
+                   "transfer-encoding x-method x-method-override x-http-method x-http-method-override "
+                   "sec-websocket-key");
 }
 
 bool is_ambiguous(const HttpRequest& request, const std::string& path) {
   const std::string lower = to_lower(path);
-  const auto is_dots = [](std::string_view segment) { return is_one_of(segment.substr(0, segment.find(';')), ". .."); };
+  const auto is_dots = [](std::string_view segment) {
+    return is_one_of(segment.substr(0, segment.find(';')), ". ..");
+  };
   return request.target.starts_with("//") || !is_plain_text(path) || contains(path, "\\") ||
          contains(lower, "%2e") || contains(lower, "%2f") || contains(lower, "%5c") ||
          path.find('/', path.find(';')) != npos || std::ranges::any_of(split(path, "/"), is_dots) ||
@@ -109,7 +112,8 @@ RequestRule RequestRule::parse(List list, std::string_view pattern) {
 }
 
 std::string RequestRule::label() const {
-  return std::string(traits_of(list).key) + ": " + pattern.text() + (reason.empty() ? "" : " (" + reason + ")");
+  return std::string(traits_of(list).key) + ": " + pattern.text() +
+         (reason.empty() ? "" : " (" + reason + ")");
 }
 
 std::string HttpRequest::text() const {
@@ -131,7 +135,8 @@ std::string decoded_path(std::string_view path) {
 }
 
 RequestVerdict judge_host(const Inspection& inspection, const Destination& to) {
-  return find_restriction(inspection, to, [&](const RequestRule& rule) { return covers_whole_host(rule, to); });
+  return find_restriction(inspection, to,
+                          [&](const RequestRule& rule) { return covers_whole_host(rule, to); });
 }
 
 RequestVerdict judge_request(const Inspection& inspection, const HttpRequest& request) {
@@ -147,7 +152,9 @@ RequestVerdict judge_request(const Inspection& inspection, const HttpRequest& re
   }
   const bool writes = is_write(request);
   const auto covers = [&](const RequestRule& rule) {
-    const auto is_left_out = [&](const RequestPattern& left) { return left.matches_host(to) && left.matches_path(path); };
+    const auto is_left_out = [&](const RequestPattern& left) {
+      return left.matches_host(to) && left.matches_path(path);
+    };
     const ListTraits& traits = traits_of(rule.list);
     return (writes ? traits.covers_writes : traits.covers_reads) && rule.pattern.matches_path(path) &&
            std::ranges::none_of(rule.unless, is_left_out);
@@ -155,7 +162,8 @@ RequestVerdict judge_request(const Inspection& inspection, const HttpRequest& re
   RequestVerdict verdict = find_restriction(
       inspection, to, [&](const RequestRule& rule) { return !covers_whole_host(rule, to) && covers(rule); });
   if (verdict.action != Action::allow || !lacks_grant(inspection, to, covers)) return verdict;
-  return {Action::ask, writes ? "not in network.allowWrite" : "not in network.allowRead or network.allowWrite"};
+  return {Action::ask,
+          writes ? "not in network.allowWrite" : "not in network.allowRead or network.allowWrite"};
 }
 
 bool has_request_rules(const Inspection& inspection, const Destination& to) {
@@ -166,7 +174,8 @@ bool has_request_rules(const Inspection& inspection, const Destination& to) {
 
 bool is_named_for_inspection(const Inspection& inspection, const Destination& to) {
   return has_request_rules(inspection, to) ||
-         std::ranges::any_of(inspection.secrets, [&](const Secret& secret) { return is_listed(secret.hosts, to); });
+         std::ranges::any_of(inspection.secrets,
+                             [&](const Secret& secret) { return is_listed(secret.hosts, to); });
 }
 
 bool is_inspected(const Inspection& inspection, const Destination& to) {

@@ -28,7 +28,8 @@ bool looks_like_label(std::string_view group) {
   const size_t letters = std::max(count_of(group, kLowerCase), count_of(group, kUpperCase));
   const size_t digits = count_of(group, kDecimalDigits);
   const bool is_hex = group.size() > 2 && count_of(group, "0123456789abcdefABCDEF") == group.size();
-  return letters > 0 && digits <= 2 && letters + digits == group.size() && group.size() <= kMaxSize && !is_hex;
+  return letters > 0 && digits <= 2 && letters + digits == group.size() && group.size() <= kMaxSize &&
+         !is_hex;
 }
 
 /// The labels that say what kind of token it is, such as "github_pat_". Servers check them.
@@ -72,7 +73,9 @@ bool names_credential(std::string_view field) {
   const auto is_credential = [&](std::string_view word) {
     return std::ranges::any_of(kWords, [&](std::string_view known) { return word.ends_with(known); });
   };
-  const auto is_plain = [](std::string_view word) { return is_identifier(word) && !is_one_of(word, "meta idempotency"); };
+  const auto is_plain = [](std::string_view word) {
+    return is_identifier(word) && !is_one_of(word, "meta idempotency");
+  };
   return std::ranges::any_of(words, is_credential) && std::ranges::all_of(words, is_plain);
 }
 
@@ -86,7 +89,8 @@ std::string make_placeholder(std::string_view value) {
   std::string placeholder(value);
   while (placeholder == value) {
     placeholder = value.substr(0, prefix);
-    for (const char c : rest) placeholder += keeps_separators && kSeparators.find(c) != npos ? c : draw_from(alphabet);
+    for (const char c : rest)
+      placeholder += keeps_separators && kSeparators.find(c) != npos ? c : draw_from(alphabet);
     if (value.size() >= kMinDistinctSecret) continue;
     while (placeholder.size() < 2 * kMinDistinctSecret) placeholder += draw_from(alphabet);
   }
@@ -103,10 +107,12 @@ void require_secret_place(std::string_view place) {
 
 void require_usable(const Secret& secret) {
   if (secret.value.empty()) throw Error("the secret " + secret.name + " is empty");
-  if (secret.placeholder.empty() && (secret.name.empty() || secret.name.find_first_of(std::string_view("=\0", 2)) != npos))
+  if (secret.placeholder.empty() &&
+      (secret.name.empty() || secret.name.find_first_of(std::string_view("=\0", 2)) != npos))
     throw Error("a secret needs a placeholder, or the name of a variable");
   if (!secret.placeholder.empty() &&
-      (secret.placeholder.size() < kMinDistinctSecret || contains(secret.placeholder, std::string_view("\0", 1)) ||
+      (secret.placeholder.size() < kMinDistinctSecret ||
+       contains(secret.placeholder, std::string_view("\0", 1)) ||
        (secret.value.size() >= kMinDistinctSecret && contains(secret.placeholder, secret.value))))
     throw Error("the placeholder of " + secret.name + " must come from make_placeholder");
   for (const std::string& place : secret.places) require_secret_place(place);
@@ -116,13 +122,16 @@ Command with_placeholders(Command command, std::vector<Secret>& secrets) {
   Environment variables;
   std::vector<const Secret*> distinct;
   for (Secret& secret : secrets) {
-    if (secret.placeholder.empty()) variables[secret.name] = secret.placeholder = make_placeholder(secret.value);
+    if (secret.placeholder.empty())
+      variables[secret.name] = secret.placeholder = make_placeholder(secret.value);
     if (secret.value.size() >= kMinDistinctSecret) distinct.push_back(&secret);
   }
   // One value may hold another.
-  std::ranges::stable_sort(distinct, std::greater(), [](const Secret* secret) { return secret->value.size(); });
+  std::ranges::stable_sort(distinct, std::greater(),
+                           [](const Secret* secret) { return secret->value.size(); });
   for (const Secret* secret : distinct) {
-    for (auto& [name, value] : command.environment) value = replace_all(value, secret->value, secret->placeholder);
+    for (auto& [name, value] : command.environment)
+      value = replace_all(value, secret->value, secret->placeholder);
     for (size_t i = 1; i < command.arguments.size(); ++i)
       command.arguments[i] = replace_all(command.arguments[i], secret->value, secret->placeholder);
   }
@@ -138,7 +147,8 @@ bool may_swap_in(const std::vector<std::string>& places, RequestPart part, std::
   return std::ranges::any_of(places, [&](std::string_view place) {
     const size_t colon = place.find(':');
     if (place.substr(0, colon) != name_of(part)) return false;
-    if (colon == npos) return part == RequestPart::path || part == RequestPart::body || names_credential(field);
+    if (colon == npos)
+      return part == RequestPart::path || part == RequestPart::body || names_credential(field);
     return place.substr(colon) == ":*" || equals_ignoring_case(place.substr(colon + 1), field);
   });
 }

@@ -10,7 +10,8 @@
 
 namespace cordon {
 
-/// A shorter value turns up in other text by chance. So it is not searched for, and its placeholder is longer.
+/// A shorter value turns up in other text by chance. So it is not searched for, and its placeholder is
+/// longer.
 inline constexpr size_t kMinDistinctSecret = 8;
 
 /// Throws an Error for an entry of `Secret::places` that means nothing.

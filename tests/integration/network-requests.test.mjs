@@ -11,7 +11,7 @@ import { certificateFor, mockApi, rawRequests, request, statusOf, token } from '
 import { reportsIn } from './support/clients.mjs';
 import { httpProxy, nameServer, serve } from './support/origins.mjs';
 import { choose, logged, sdks, supervised } from './support/supervised.mjs';
-import { World, assertHas, ok, quiet, repository } from './support/world.mjs';
+import { World, assertHas, cordon, ok, quiet, repository } from './support/world.mjs';
 
 async function setUp(t, options) {
   const world = new World(t);
@@ -172,22 +172,24 @@ describe("srt's other keys", () => {
   test('credentials.files: deny, mask and maskDuplicates, also after the file is replaced', async (t) => {
     const { world, api } = await setUp(t);
     const text = `a:\r\n  oauth_token: ${token}\r\n  copy: ${token}\r\n`;
-    const hosts = world.write('~/.config/tool/hosts.yml', text);
+    const hosts = world.write('~/.config/gh/hosts.yml', text);
+    world.write('~/notes/key', token.slice(1));
     world.write('~/.npmrc', `${token.toUpperCase()}\n`);
     world.write('~/store/key');
     const files = [{ path: '~/store', mode: 'deny' }, { path: '~/.npmrc', mode: 'mask' }, { path: '~/missing', mode: 'mask' },
-      { path: '~/.config/tool/hosts.yml', mode: 'mask', extract: 'oauth_token:\\s*(.+)', maskDuplicates: true }];
+      { path: '~/notes/key', mode: 'mask' }, { path: '~/.config/gh/hosts.yml', mode: 'mask', extract: 'oauth_token:\\s*(.+)', maskDuplicates: true }];
     for (const privateHome of [false, true]) {
       world.write(hosts, text);
-      const child = world.spawn([process.env.CORDON_BIN + '/cordon', ...world.settings({ extends: 'default', network, credentials: { files }, filesystem: { privateHome } }), '--raw', '-c',
-        `cat ${hosts} ~/store/key; curl -s -H "A: $(cat ~/.npmrc)" --data-binary @${hosts} https://api.test/; read -r _; cat ${hosts} || cat ${hosts}; echo >> ${hosts}`]);
-      await child.says('\nok');
+      const child = world.spawn([cordon, ...world.settings({ extends: 'default', network, credentials: { files }, filesystem: { privateHome, allowRead: ['~/.npmr?'] } }), '--raw', '-c',
+        `cat ${hosts} ~/store/key; curl -s -H "A: $(cat ~/.npmrc)" -H "B: $(cat ~/notes/key)" --data-binary @${hosts} https://api.test/; read -r _; cat ${hosts}; cat ~/.npmrc ~/notes/key | grep -i r3al; echo >> ${hosts}`]);
+      await child.says('ok');
       fs.renameSync(world.write('~/new', `oauth_token: ${token}-new`), hosts);
       child.stdin.end('\n');
       const { stdout, status } = await child.done;
       assert.match(stdout, /^(a:\r\n {2}oauth_token: (ghp_(?!R3al)\w{37})\r\n {2}copy: \2\r\n)ok\1$/);
       assert.equal(status, 1);
-      assertHas(api.take()[0], { body: text });
+      const [{ body, headers }] = api.take();
+      assert.deepEqual([body, headers.a, headers.b], [text, token.toUpperCase(), token.slice(1)]);
     }
   });
 

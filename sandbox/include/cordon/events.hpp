@@ -92,12 +92,13 @@ struct SandboxEvents {
   std::function<void(const Violation&, std::function<void()> resume)> ask_access = nullptr;
   /// The command has bound a TCP socket to a port of its own choice, which is not published.
   std::function<void(std::uint16_t port)> listening = [](std::uint16_t) {};
-  /// If set, the connections to all hosts are read, and it decides each HTTP request that the rules allow. The
-  /// answer is given as for `ask`.
+  /// If set, the connections to all hosts are read, and it decides each HTTP request that the rules allow.
+  /// The answer is given as for `ask`.
   std::function<void(const HttpRequest&, std::function<void(bool allow)>)> filter_request = nullptr;
   /// If set, decides a request that `rule` asks about, which is otherwise refused. `rule` is null if grants
   /// name the host, and none covers the request. The answer is given as for `ask`.
-  std::function<void(const HttpRequest&, const RequestRule* rule, std::function<void(bool allow)>)> ask_request = nullptr;
+  std::function<void(const HttpRequest&, const RequestRule* rule, std::function<void(bool allow)>)>
+      ask_request = nullptr;
 };
 
 }  // namespace cordon

@@ -36,8 +36,6 @@ struct Screening {
   std::vector<std::string> entries = {};
   /// Gets a real path, and at most 256 KiB. It runs at launch and on the loop, and must not throw.
   std::function<bool(const std::string& path, std::string_view content)> may_show = nullptr;
-  /// More entries of `deny_read`, each with the text that the command reads in place of that file's.
-  std::map<std::string, std::string> replacements = {};
 };
 
 /// Entries of `allow_read` and `allow_write` that have their mounts, but are not in force. The broker alone
@@ -93,6 +91,9 @@ struct FilesystemPolicy {
   bool asks_at_stat = false;
   /// With any, the command does not start in reduced mode.
   SuspendedGrants suspended = {};
+  /// Absolute paths of files that are hidden whatever is granted. If one has a text, the command reads that
+  /// in its place.
+  std::map<std::string, std::optional<std::string>> secret_files = {};
 };
 
 /// The host's Unix sockets that the command may connect to.

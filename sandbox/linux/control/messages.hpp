@@ -12,9 +12,9 @@
 
 #include <cerrno>
 
+#include "base/channel.hpp"
 #include "base/path.hpp"
 #include "cordon/events.hpp"
-#include "base/channel.hpp"
 
 namespace cordon {
 

@@ -1,5 +1,5 @@
-// The program that runs as PID 1 of each sandbox. The build embeds it in the library (see embedded_programs.cpp), so
-// it is never installed.
+// The program that runs as PID 1 of each sandbox. The build embeds it in the library (see
+// embedded_programs.cpp), so it is never installed.
 
 #include "sandbox/linux/init/init.hpp"
 

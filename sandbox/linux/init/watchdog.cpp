@@ -38,7 +38,7 @@ void Watchdog::inspect_processes(std::uint64_t limit) {
   const std::vector<pid_t> processes = list_processes(proc_);
   if (processes.size() <= limit) return;
   control::report(control::kHelperChannel, {ViolationKind::limit, "kill", "the newest processes",
-                                          "limits.processes: " + std::to_string(limit)});
+                                            "limits.processes: " + std::to_string(limit)});
   for (size_t i = limit; i < processes.size(); ++i) kill(processes[i], SIGKILL);
 }
 
@@ -83,7 +83,7 @@ milliseconds Watchdog::inspect_memory(std::uint64_t limit_kib) {
     }
   }
   control::report(control::kHelperChannel, {ViolationKind::limit, "kill", "memory",
-                                          "limits.memoryMiB: " + std::to_string(limit_kib >> 10)});
+                                            "limits.memoryMiB: " + std::to_string(limit_kib >> 10)});
   kill(processes[static_cast<size_t>(std::max_element(sizes.begin(), sizes.end()) - sizes.begin())], SIGKILL);
   return 5 * kShortest;  // Time for it to give its memory back.
 }

@@ -1,5 +1,6 @@
-// The inspector: it holds the secrets and the authority's key, and reads the requests to the hosts that have a
-// secret or a rule. The build embeds it in the library (see embedded_programs.cpp), so it is never installed.
+// The inspector: it holds the secrets and the authority's key, and reads the requests to the hosts that have
+// a secret or a rule. The build embeds it in the library (see embedded_programs.cpp), so it is never
+// installed.
 
 #include <malloc.h>
 #include <sys/prctl.h>

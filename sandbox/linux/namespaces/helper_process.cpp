@@ -9,11 +9,11 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "base/channel.hpp"
 #include "base/error.hpp"
 #include "base/raw_clone.hpp"
 #include "base/remote_mounts.hpp"
 #include "base/signals.hpp"
-#include "base/channel.hpp"
 #include "sandbox/linux/kernel/abi.hpp"
 #include "sandbox/linux/kernel/capabilities.hpp"
 #include "sandbox/linux/kernel/namespaces.hpp"
@@ -64,8 +64,9 @@ bool arrange_descriptors(std::array<int, kCount> wanted) {
 }
 
 /// Returns only on failure, with the step that failed.
-SpawnFailure::Step exec_helper(const EmbeddedProgram& program, const std::string& user_map, const std::string& group_map,
-                             const std::array<int, control::kHelperChannel + 1>& descriptors) {
+SpawnFailure::Step exec_helper(const EmbeddedProgram& program, const std::string& user_map,
+                               const std::string& group_map,
+                               const std::array<int, control::kHelperChannel + 1>& descriptors) {
   if (!write_setting("/proc/self/setgroups", "deny") || !write_setting("/proc/self/uid_map", user_map) ||
       !write_setting("/proc/self/gid_map", group_map))
     return SpawnFailure::Step::map_ids;
@@ -86,7 +87,8 @@ std::string identity_map(unsigned id) {
 
 }  // namespace
 
-HelperProcess::HelperProcess(const EmbeddedProgram& program, const std::array<int, 3>& stdio) : program_(program) {
+HelperProcess::HelperProcess(const EmbeddedProgram& program, const std::array<int, 3>& stdio)
+    : program_(program) {
   auto [ours, theirs] = control::make_channel();
   channel_ = std::move(ours);
   Pipe errors = make_pipe();
@@ -102,8 +104,8 @@ HelperProcess::HelperProcess(const EmbeddedProgram& program, const std::array<in
   if (pid_ < 0) throw with_namespace_advice(NamespacesRefused("create the sandbox's namespaces").what());
   if (pid_ == 0) {
     const Fd channel(fcntl(theirs.get(), F_DUPFD_CLOEXEC, control::kHelperChannel + 1));
-    const SpawnFailure failure{exec_helper(program, user_map, group_map, {stdio[0], stdio[1], stdio[2], theirs.get()}),
-                               errno};
+    const SpawnFailure failure{
+        exec_helper(program, user_map, group_map, {stdio[0], stdio[1], stdio[2], theirs.get()}), errno};
     write_all(error_end.get(), {reinterpret_cast<const char*>(&failure), sizeof failure});
     shutdown(channel.get(), SHUT_WR);
     _exit(kStatusOwnFailure);

@@ -12,8 +12,8 @@
 namespace cordon {
 
 std::vector<SyscallMatch> inspector_syscalls() {
-  // It opens no file and makes no socket. It uses only the sockets that the gateway has connected, and without
-  // Fast Open, which could connect one elsewhere.
+  // It opens no file and makes no socket. It uses only the sockets that the gateway has connected, and
+  // without Fast Open, which could connect one elsewhere.
   return with_runtime_syscalls({
       {CORDON_CALL(recvfrom)},
       {CORDON_CALL(recvmsg)},
@@ -39,19 +39,23 @@ std::map<std::string, std::string> InspectorProcess::set_up(const Policy& policy
   const auto absolute = [&](const std::string& path) {
     return path.empty() ? "" : expand_path(path, policy.working_directory, policy.home);
   };
-  inspector::Setup setup{.secrets = {},
-                         .authorities = trust.authorities(),
-                         .ca_certificate_file = absolute(inspection.ca_certificate_file),
-                         .ca_key_file = absolute(inspection.ca_key_file),
-                         .stripped_response_fields = inspection.stripped_response_fields,
-                         .handshake_milliseconds = inspection.handshake_limit.count(),
-                         .filter = {reinterpret_cast<const char*>(filter.data()), filter.size() * sizeof filter[0]}};
+  inspector::Setup setup{
+      .secrets = {},
+      .authorities = trust.authorities(),
+      .ca_certificate_file = absolute(inspection.ca_certificate_file),
+      .ca_key_file = absolute(inspection.ca_key_file),
+      .stripped_response_fields = inspection.stripped_response_fields,
+      .handshake_milliseconds = inspection.handshake_limit.count(),
+      .filter = {reinterpret_cast<const char*>(filter.data()), filter.size() * sizeof filter[0]}};
   if (setup.authorities.empty())
-    throw InspectorUnavailable("secrets and request rules need the system's certificate authorities: install ca-certificates, or set SSL_CERT_FILE");
+    throw InspectorUnavailable(
+        "secrets and request rules need the system's certificate authorities: install ca-certificates, or "
+        "set SSL_CERT_FILE");
   for (const Secret& secret : inspection.secrets) {
     setup.secrets.push_back({secret.name, secret.value, secret.placeholder, secret.places});
     if (secret.value.size() < kMinDistinctSecret)
-      events.weakening("the secret " + secret.name + " is too short to be recognized if a host sends it back");
+      events.weakening("the secret " + secret.name +
+                       " is too short to be recognized if a host sends it back");
   }
   control::Encoder encoder;
   encoder.put(setup);
@@ -59,10 +63,12 @@ std::map<std::string, std::string> InspectorProcess::set_up(const Policy& policy
 
   const auto result = control::receive<inspector::SetupResult>(process_->channel().get());
   if (result && result->failure.empty()) return trust.files(result->ca_certificate);
-  if (result) throw Error("the inspector, which adds secrets and reads requests, cannot start: " + result->failure);
+  if (result)
+    throw Error("the inspector, which adds secrets and reads requests, cannot start: " + result->failure);
   std::array<char, 512> said{};
   if (read(errors_.read.get(), said.data(), said.size() - 1) <= 0) process_->fail_to_start();
-  throw InspectorUnavailable("secrets and request rules need OpenSSL 3: " + std::string(trim(first_line(said.data()))));
+  throw InspectorUnavailable("secrets and request rules need OpenSSL 3: " +
+                             std::string(trim(first_line(said.data()))));
 }
 
 Fd InspectorProcess::channel() const {

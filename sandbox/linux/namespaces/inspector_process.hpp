@@ -19,9 +19,10 @@ class InspectorProcess {
   /// Returns at once, so that it loads OpenSSL while the caller goes on.
   InspectorProcess();
 
-  /// Gives it the secrets, and waits until it is confined. Returns the files that make the command trust it, by
-  /// path.
-  std::map<std::string, std::string> set_up(const Policy& policy, const Command& command, const SandboxEvents& events);
+  /// Gives it the secrets, and waits until it is confined. Returns the files that make the command trust it,
+  /// by path.
+  std::map<std::string, std::string> set_up(const Policy& policy, const Command& command,
+                                            const SandboxEvents& events);
   /// A copy of the channel on which it takes jobs.
   Fd channel() const;
 

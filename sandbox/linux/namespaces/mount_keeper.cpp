@@ -14,16 +14,18 @@ namespace {
 constexpr std::uint32_t kRewritten = IN_CLOSE_WRITE | IN_ATTRIB;
 constexpr std::uint32_t kRemoved = IN_DELETE | IN_MOVED_FROM;
 
+MountKeeper::Identities::mapped_type identity_of(const std::string& path) {
+  struct statx file {};
+  statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW | AT_STATX_DONT_SYNC, STATX_INO | STATX_BTIME, &file);
+  return {file.stx_ino, static_cast<std::uint64_t>(file.stx_btime.tv_sec), file.stx_btime.tv_nsec};
+}
+
 }  // namespace
 
 MountKeeper::Identities MountKeeper::identify(const Survey& survey) {
   Identities identities;
   for (const auto& [path, site] : survey.sites) {
-    if (!site.watched || site.type == FileType::missing) continue;
-    struct statx file {};
-    statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW | AT_STATX_DONT_SYNC, STATX_INO | STATX_BTIME, &file);
-    identities[path] = {file.stx_ino, static_cast<std::uint64_t>(file.stx_btime.tv_sec),
-                        file.stx_btime.tv_nsec};
+    if (site.watched && site.type != FileType::missing) identities[path] = identity_of(path);
   }
   return identities;
 }
@@ -54,6 +56,7 @@ MountKeeper::MountKeeper(Loop& loop, const Survey& survey, MountPlanner& planner
   apply(found);
   for (const auto& [path, identity] : identify(survey)) {
     if (identity != at_launch.at(path)) on_new_entry(path);
+    if (survey.replacements.contains(path)) replaced_files_[path] = identity;
   }
   for (const std::string& path : screened_.changed()) on_new_entry(path);
 }
@@ -100,6 +103,14 @@ void MountKeeper::add_stand_in(const std::string& folder) {
 void MountKeeper::follow_screened_files() {
   if (inotify_) read_events();
   for (const std::string& path : screened_.changed()) on_new_entry(path);
+}
+
+bool MountKeeper::shows_replacement(const std::string& path) {
+  if (inotify_) read_events();
+  // Without a watch, only this would tell that the host has replaced the file, and so removed the mount.
+  const auto identity = identity_of(path);
+  if (std::exchange(replaced_files_[path], identity) != identity) on_new_entry(path);
+  return planner_.has_generated_file(path);
 }
 
 void MountKeeper::watch_folder(const std::string& folder) {

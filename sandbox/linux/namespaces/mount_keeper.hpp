@@ -44,6 +44,8 @@ class MountKeeper {
   void renew(const std::vector<std::string>& paths);
   /// Judges the screened files again that have changed by now. This also happens by itself.
   void follow_screened_files();
+  /// For a path in `Survey::replacements`. It renews the mount first, if that is needed.
+  bool shows_replacement(const std::string& path);
   /// Gives a hidden folder an empty stand-in, so that a walk along a path gets to what is in it.
   void add_stand_in(const std::string& folder);
 
@@ -84,6 +86,7 @@ class MountKeeper {
   RuleList globs_;
   /// For each base of a glob, how many components long the deepest path is that is watched for it.
   std::map<std::string, size_t> glob_bases_;
+  Identities replaced_files_;
   Fd inotify_;
   std::optional<Watch> watch_;
   std::map<int, std::string> folders_;

@@ -15,7 +15,8 @@ class Tickets;
 /// host.
 class Network {
  public:
-  /// Takes the sockets out of `ready`. `channel` leads to init, and must outlive this object. See `Gate::inspector`.
+  /// Takes the sockets out of `ready`. `channel` leads to init, and must outlive this object. See
+  /// `Gate::inspector`.
   Network(Loop& loop, const NetworkPolicy& policy, const SandboxEvents& events, control::Ready& ready,
           const Fd& channel, Fd inspector);
   Network(const Network&) = delete;

@@ -60,9 +60,12 @@ class NamespacesPreview : public Preview {
                       .path = trace.real,
                       .type = trace.type == FileType::folder ? FileType::folder : FileType::other,
                       .aliases = aliases};
-    const bool is_copy = screened_.is_shown(trace.real);
+    const bool is_masked = survey_.replacements.contains(trace.real);
+    const bool is_copy = is_masked || screened_.is_shown(trace.real);
     const Verdict read =
-        is_copy ? Verdict{.allowed = true, .rule = "it is hidden only while it may hold a secret"}
+        is_copy ? Verdict{.allowed = true,
+                          .rule = is_masked ? "as a copy with placeholders"
+                                            : "it is hidden only while it may hold a secret"}
                 : verdict_on(survey_.rules, access, home.is_on() ? home.shown : survey_.rules.allow_read,
                              "no filesystem.denyRead rule applies");
     if (const auto masked = verdict_of_mount(trace.real); masked && read.allowed && !is_copy)

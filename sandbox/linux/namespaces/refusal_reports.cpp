@@ -30,6 +30,8 @@ void RefusalReports::handle(const control::Probed& probed) const {
 std::optional<int> RefusalReports::answer_without_refusal(const Violation& read) {
   const std::string& path = read.target;
   if (type_unless_silent(path) == FileType::missing) return ENOENT;
+  if (survey_.replacements.contains(path) && keeper_.shows_replacement(path))
+    return control::AccessRefused::kIsShown;
   if (survey_.rules.private_home.is_routine_lookup(path)) {
     handle(control::Probed{read});
     return ENOENT;

@@ -10,8 +10,9 @@
 #include "sandbox/linux/init/confinement.hpp"
 #include "sandbox/linux/kernel/namespaces.hpp"
 #include "sandbox/linux/namespaces/backend.hpp"
-#include "sandbox/linux/namespaces/host_requests.hpp"
 #include "sandbox/linux/namespaces/helper_process.hpp"
+#include "sandbox/linux/namespaces/host_requests.hpp"
+#include "sandbox/linux/namespaces/inspector_process.hpp"
 #include "sandbox/linux/namespaces/mount_keeper.hpp"
 #include "sandbox/linux/namespaces/network.hpp"
 #include "sandbox/linux/namespaces/refusal_reports.hpp"
@@ -21,7 +22,6 @@
 #include "sandbox/net/tls.hpp"
 #include "sandbox/net/trust_files.hpp"
 #include "sandbox/policy/request_rules.hpp"
-#include "sandbox/linux/namespaces/inspector_process.hpp"
 
 namespace cordon {
 namespace {
@@ -73,7 +73,8 @@ class NamespacesSandbox : public RunningSandbox {
         policy_(policy),
         command_(command),
         features_(require_features(policy)),
-        inspector_(needs_inspector(policy.network.inspection) ? std::make_unique<InspectorProcess>() : nullptr),
+        inspector_(needs_inspector(policy.network.inspection) ? std::make_unique<InspectorProcess>()
+                                                              : nullptr),
         init_(init_program(), command.stdio),
         survey_(survey_for(policy, command, features_)),
         home_(survey_.home_plan.storage.empty() ? nullptr : std::make_unique<HomeStorage>(survey_)),
@@ -231,7 +232,8 @@ class NamespacesSandbox : public RunningSandbox {
     Environment environment = command.environment;
     for (const std::string& name : survey_.home_plan.dropped_variables) environment.erase(name);
     if (inspector_) TrustFiles::set_variables(environment);
-    const bool hides = !policy.filesystem.deny_read.empty() || home.is_on();
+    const bool hides =
+        !policy.filesystem.deny_read.empty() || !policy.filesystem.secret_files.empty() || home.is_on();
     options_ = {
         .brokered = brokered,
         .observe_reads = hides || policy.limits.open_files,
@@ -302,7 +304,8 @@ class NamespacesSandbox : public RunningSandbox {
   }
 
   void handle(control::Ready ready) {
-    network_.emplace(loop_, policy_.network, events_, ready, init_.channel(), inspector_ ? inspector_->channel() : Fd());
+    network_.emplace(loop_, policy_.network, events_, ready, init_.channel(),
+                     inspector_ ? inspector_->channel() : Fd());
     MountHelper helper({.user_namespace = std::move(ready.user_namespace),
                         .mount_namespace = std::move(ready.mount_namespace),
                         .propagation = propagation_for(features_.brokered())},
