@@ -2,19 +2,19 @@ find_package(GTest REQUIRED)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(cordon-unit-tests ${unit_sources})
-target_link_libraries(cordon-unit-tests PRIVATE cordon::gateway GTest::gtest_main)
+target_link_libraries(cordon-unit-tests PRIVATE cordon_inspector cordon::gateway GTest::gtest_main)
 add_test(NAME unit COMMAND cordon-unit-tests)
 
 find_package(nlohmann_json 3.11 REQUIRED)
 file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*_target*.cpp)
 add_executable(cordon-fuzz-replay fuzz/replay.cpp ${fuzz_targets})
-target_link_libraries(cordon-fuzz-replay PRIVATE cordon::gateway nlohmann_json::nlohmann_json)
+target_link_libraries(cordon-fuzz-replay PRIVATE cordon_inspector cordon::gateway nlohmann_json::nlohmann_json)
 add_test(NAME fuzz-corpus COMMAND cordon-fuzz-replay "${CMAKE_CURRENT_SOURCE_DIR}/fuzz/corpus")
 # Only scripts/fuzz links it. Here it gets its compile command, which clang-tidy needs.
 add_library(cordon_fuzz_entry OBJECT EXCLUDE_FROM_ALL fuzz/libfuzzer.cpp)
 target_link_libraries(cordon_fuzz_entry PRIVATE cordon::gateway)
 
-add_executable(cordon-library-tests library/library_test.cpp library/file_rules_test.cpp)
+add_executable(cordon-library-tests library/library_test.cpp library/file_rules_test.cpp library/inspection_test.cpp)
 target_link_libraries(cordon-library-tests PRIVATE cordon::sandbox GTest::gtest_main)
 
 # Only the code under test needs to be built as it ships, and the rest compiles faster so.
@@ -44,7 +44,7 @@ execute_process(COMMAND id -u OUTPUT_VARIABLE user OUTPUT_STRIP_TRAILING_WHITESP
 file(GLOB suites CONFIGURE_DEPENDS integration/*.test.mjs)
 # Root runs these only as the unprivileged user. They are about messages and settings, which do not depend on the user.
 set(same_for_root approvals clients docs input-limits launchers load local-code modes names network-load network-mcp-remote
-  network-sign-in network-tool-rights profiles project-configs relay remedies reports restart revocations roots status teams wrap-all servers srt-settings
+  network-requests network-sign-in network-tool-rights profiles project-configs relay remedies reports restart revocations roots status teams wrap-all servers srt-settings
   stores tools)
 foreach(suite IN LISTS suites)
   get_filename_component(name "${suite}" NAME_WE)

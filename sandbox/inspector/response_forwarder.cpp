@@ -97,10 +97,10 @@ void ResponseForwarder::choose_decoding() {
 void ResponseForwarder::forward_final(std::string& output) {
   const bool has_body = !reader_->is_done();
   if (has_body) choose_decoding();
-  std::optional<std::uint64_t> length = recoder_ ? std::nullopt : reader_->content_length();
-  if (window_) length = window_->size;
+  const bool has_length = window_ || (!recoder_ && reader_->content_length());
+  const std::uint64_t length = window_ ? window_->size : reader_->content_length().value_or(0);
   // A body that only the end of the stream ends stays so.
-  is_chunked_ = has_body && !length && !request_.is_http_1_0 && !reader_->needs_end_of_stream();
+  is_chunked_ = has_body && !has_length && !request_.is_http_1_0 && !reader_->needs_end_of_stream();
   keeps_alive_ = request_.keeps_alive && reader_->keeps_alive();
 
   strip_fields(head_);
@@ -109,7 +109,7 @@ void ResponseForwarder::forward_final(std::string& output) {
   output += scrubbed("HTTP/1.1" + head_.first_line.substr(head_.first_line.find(' ')) + "\r\n" +
                      http::end_to_end_fields(head_, head_, dropped, "content-encoding") +
                      (window_ ? "Content-Range: " + window_->content_range + "\r\n" : ""));
-  if (length) output += "Content-Length: " + std::to_string(*length) + "\r\n";
+  if (has_length) output += "Content-Length: " + std::to_string(length) + "\r\n";
   if (is_chunked_) output += "Transfer-Encoding: chunked\r\n";
   // Clients learn from this field when the host will close an idle connection.
   const auto idle_limits = head_.values("keep-alive");

@@ -3,6 +3,8 @@
 #include <ifaddrs.h>
 #include <netinet/in.h>
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "sandbox/net/sockets.hpp"
 #include "sandbox/policy/request_rules.hpp"

@@ -3,14 +3,15 @@
 import { once } from 'node:events';
 import net from 'node:net';
 import os from 'node:os';
+import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { memory, nameOf, proportionalMemory, treeOf, wakeUps } from '../integration/support/usage.mjs';
 import { referenceServer } from '../integration/support/world.mjs';
-import { allowedHost, connect, driver, echoServer, figure, hasSrt, project, start, wrappers } from './rig.mjs';
+import { allowedHost, certificate, connect, driver, echoServer, figure, hasSrt, project, start, token, wrappers } from './rig.mjs';
 import { compare, inTurn, judge, median, show } from './table.mjs';
 
 const MiB = 1 << 20;
-const present = (...names) => names.filter((name) => name !== 'srt' || hasSrt);
+const present = (...names) => names.filter((name) => (!name.startsWith('srt') || hasSrt) && (name !== 'earlier Cordon' || process.env.CORDON_BEFORE));
 const each = (names, make) => Object.fromEntries(names.map((name) => [name, make(name)]));
 const wrapperOf = (pid) => treeOf(pid).filter((member) => nameOf(member) !== 'cordon-bench');
 const repository = () => project(200);
@@ -128,6 +129,41 @@ const measures = {
     for (const relay of relays) await relay.kill();
     show('Bulk TCP', 'MiB/s', samples);
     compare(samples, 'socat', { least: 1 });
+  },
+
+  async 'secret-start'() {
+    const names = present('Cordon', 'Cordon, masking', 'earlier Cordon');
+    const samples = await inTurn(100, each(names, (name) => firstReply([...wrappers[name](), ...echoServer])));
+    show('Spawn to first reply, trivial server', 'ms', samples);
+    judge('ms that a secret adds', median(samples['Cordon, masking']) - median(samples.Cordon), { most: 15 });
+    compare(samples, 'earlier Cordon', { most: 1.02 });
+    const sizes = await inTurn(5, each(names, (name) => async () => {
+      const client = await connect([...wrappers[name](), ...echoServer], repository());
+      const size = proportionalMemory(wrapperOf(client.pid));
+      await client.finish();
+      return size;
+    }));
+    show('Memory (PSS) of all processes but the server', 'MiB', sizes);
+    judge('MiB that a secret adds', median(sizes['Cordon, masking']) - median(sizes.Cordon), { most: 8 });
+  },
+
+  async 'secret-requests'() {
+    const origin = start([process.execPath, path.join(import.meta.dirname, 'tls-origin.mjs'), allowedHost, ...certificate(), token]);
+    const [port] = await origin.numbers();
+    // curl keeps one connection for a range of URLs. The median of its own timings leaves the launch out.
+    const timed = (name, target, field) => () => figure([...wrappers[name](), 'sh', '-c', `curl -sSf -H "Authorization: $TOKEN" -o /dev/null -w '%{${field}}\\n' \\
+      'https://${allowedHost}:${port}/${target}' | sort -n | awk '{ all[NR] = $1 } END { print all[int((NR + 1) / 2)] }'`], repository());
+    const names = present('Cordon, masking', 'Cordon', 'srt, masking', 'srt', 'unwrapped');
+    const requests = await inTurn(7, each(names, (name) => () => timed(name, '0?[1-400]', 'time_total')().then((seconds) => seconds * 1e6)));
+    show('A request on a kept-alive connection', 'µs', requests);
+    for (const [what, base] of hasSrt ? [['a direct request', () => 'unwrapped'], ['the same sandbox', (name) => name]] : []) {
+      const added = (name) => median(requests[`${name}, masking`]) - median(requests[base(name)]);
+      judge(`what masking adds to ${what}, Cordon / srt`, added('Cordon') / added('srt'), { most: 0.2 });
+    }
+    const downloads = await inTurn(5, each(names, (name) => () => timed(name, '1024', 'speed_download')().then((rate) => rate / MiB)));
+    show('A download of 1 GiB', 'MiB/s', downloads);
+    if (hasSrt) judge('Cordon / srt, both masking', median(downloads['Cordon, masking']) / median(downloads['srt, masking']), { least: 2 });
+    await origin.kill();
   },
 
   async files() {

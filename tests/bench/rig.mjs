@@ -10,9 +10,11 @@ export const echoServer = [driver, 'server'];
 /** An address in the benchmark's own network; see tests/integration/support/private-network. */
 export const allowedHost = '203.0.113.7';
 
+export const token = 'ghp_0123456789abcdefghijABCDEFGHIJ012345';
+
 const root = fs.realpathSync(fs.mkdtempSync('/var/tmp/cordon-bench-'));
 const home = path.join(root, 'home');
-const env = { HOME: home, PATH: `/usr/local/bin:/usr/bin:/bin:${path.dirname(process.execPath)}`, LANG: 'C.UTF-8' };
+const env = { HOME: home, PATH: `/usr/local/bin:/usr/bin:/bin:${path.dirname(process.execPath)}`, LANG: 'C.UTF-8', TOKEN: token };
 const running = new Set();
 fs.mkdirSync(path.join(home, '.ssh'), { recursive: true });
 process.on('exit', () => {
@@ -38,21 +40,42 @@ export function project(count, { commit = true } = {}) {
 
 let settingsFiles = 0;
 /** The full policy: a writable repository, a hidden folder and an allowed host, and more to hide on request. */
-function settings(hidden) {
+function settings(hidden, more = {}) {
   const file = path.join(root, `settings-${settingsFiles++}.json`);
   fs.writeFileSync(file, JSON.stringify({
     filesystem: { allowWrite: ['.'], denyRead: ['~/.ssh', ...hidden], denyWrite: [] },
     network: { allowedDomains: [allowedHost], deniedDomains: [] },
+    ...more,
   }));
   return ['--settings', file];
 }
 
 export const hasSrt = Boolean(process.env.SRT);
 
+/** Makes a key and a certificate for `allowedHost`, which all programs then trust. */
+export function certificate() {
+  const [key, cert] = ['key.pem', 'cert.pem'].map((name) => path.join(root, name));
+  if (!fs.existsSync(cert)) {
+    execFileSync('openssl', ['req', '-x509', '-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:prime256v1', '-nodes', '-subj', '/CN=bench',
+      '-addext', `subjectAltName=IP:${allowedHost}`, '-keyout', key, '-out', cert], { stdio: 'pipe' });
+  }
+  Object.assign(env, { NODE_EXTRA_CA_CERTS: cert, CURL_CA_BUNDLE: cert });
+  return [key, cert];
+}
+
+/** In srt's words, so that both read the same file. */
+const masking = {
+  network: { allowedDomains: [allowedHost], deniedDomains: [], tlsTerminate: {} },
+  credentials: { envVars: [{ name: 'TOKEN', mode: 'mask' }] },
+};
+
 /** What goes in front of a command. */
 export const wrappers = {
-  Cordon: (hidden = []) => [process.env.CORDON ?? path.join(process.env.CORDON_BIN, 'cordon'), ...settings(hidden), '--'],
-  srt: () => [process.env.SRT_NODE ?? process.execPath, process.env.SRT, ...settings([]), '--'],
+  Cordon: (hidden = [], more = {}) => [process.env.CORDON ?? path.join(process.env.CORDON_BIN, 'cordon'), ...settings(hidden, more), '--'],
+  'Cordon, masking': () => wrappers.Cordon([], masking),
+  srt: (more = {}) => [process.env.SRT_NODE ?? process.execPath, process.env.SRT, ...settings([], more), '--'],
+  'srt, masking': () => wrappers.srt(masking),
+  'earlier Cordon': () => [process.env.CORDON_BEFORE, ...settings([]), '--'],
   bubblewrap: () => ['bwrap', '--unshare-all', '--die-with-parent', '--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc', '--'],
   'blind relay': () => ['sh', '-c', 'cat | "$@" | cat', 'sh'],
   unwrapped: () => [],

@@ -12,12 +12,13 @@ include(../../cmake/clients.cmake)
 get_filename_component(root ../.. ABSOLUTE)
 set(patterns
   mcp/*.cpp base/*.cpp
-  sandbox/policy/*.cpp sandbox/wire/*.cpp
+  sandbox/inspector/*.cpp sandbox/policy/*.cpp sandbox/wire/*.cpp
   sandbox/linux/broker/call.cpp sandbox/linux/broker/resolver.cpp sandbox/linux/control/*.cpp
   sandbox/linux/kernel/processes.cpp
   profiles/clients.cpp profiles/folders.cpp profiles/grants.cpp profiles/invocation.cpp profiles/json_*.cpp
   profiles/keys.cpp profiles/profile.cpp profiles/settings.cpp profiles/text_file.cpp profiles/toml_tree.cpp
-  profiles/project_policy.cpp profiles/server_name.cpp
+  profiles/entry_object.cpp profiles/extract.cpp profiles/request_settings.cpp profiles/secret_rules.cpp
+  profiles/srt_credentials.cpp profiles/project_policy.cpp profiles/server_name.cpp
   profiles/shell_string.cpp profiles/url_hosts.cpp profiles/variable_syntax.cpp profiles/variables.cpp
   profiles/launchers/formats.cpp profiles/launchers/launcher.cpp profiles/launchers/local_code.cpp
   profiles/launchers/options.cpp profiles/launchers/package.cpp profiles/launchers/released_syntax.cpp
@@ -25,7 +26,7 @@ set(patterns
   tests/fuzz/*.cpp)
 list(TRANSFORM patterns PREPEND "${root}/")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
-list(FILTER sources EXCLUDE REGEX "/(forecast|loop|summary|fuzz/replay)\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "/(certificates|forecast|job|link|loop|summary|fuzz/replay)\\.cpp$")
 
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 add_executable(cordon-fuzz ${sources})
@@ -34,4 +35,4 @@ target_include_directories(cordon-fuzz PRIVATE "${root}" "${root}/base/include" 
 target_compile_options(cordon-fuzz PRIVATE -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS ${sanitizers})
 # Functions that no target reaches are dropped, so what they call need not be built.
 target_link_options(cordon-fuzz PRIVATE ${sanitizers} LINKER:--gc-sections,-z,start-stop-gc)
-target_link_libraries(cordon-fuzz PRIVATE PkgConfig::idn2 yaml)
+target_link_libraries(cordon-fuzz PRIVATE PkgConfig::idn2 pcre2-8 yaml z)

@@ -24,6 +24,8 @@ Check check_resolver;
 Check check_access_decision;
 Check check_control;
 Check check_git_config;
+Check check_conversation;
+Check check_swap;
 
 struct Target {
   /// Also the name of its folder under corpus/.
@@ -45,6 +47,8 @@ inline constexpr auto kTargets = std::to_array<Target>({
     {"access", check_access_decision},
     {"control", check_control},
     {"git", check_git_config},
+    {"conversation", check_conversation},
+    {"swap", check_swap},
 });
 
 inline void require(bool holds, std::string_view promise, std::string_view detail = {}) {

@@ -57,7 +57,7 @@ test('every key is in docs/profiles.md, or in docs/srt.md if it does nothing her
 function valueText(member) {
   const range = ({ minimum, maximum }) => (minimum === maximum ? `${minimum}` : `${minimum} to ${maximum}`);
   const plural = (item) => {
-    if (item.$ref) return 'paths';
+    if (item.$ref) return { path: 'paths', requestGrant: 'request rules', requestRestriction: 'request rules' }[item.$ref.split('/').at(-1)] ?? 'objects';
     if (Array.isArray(item.type)) return 'ports';
     return { integer: range(item), string: 'strings', array: item.items && `lists of ${plural(item.items)}` }[item.type];
   };

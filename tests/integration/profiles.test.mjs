@@ -10,7 +10,7 @@ import { greeter, policyOf, report, schema, schemaKeys } from './support/policy.
 import { World, assertHas, cordon, ok, quiet, referenceServer, repository } from './support/world.mjs';
 
 const PROFILES = '~/.config/cordon/profiles';
-const nested = (key, value) => key.split('.').reduceRight((inner, name) => ({ [name]: inner }), value);
+const nested = (key, value) => key.replace('*', 'A').split('.').reduceRight((inner, name) => ({ [name]: inner }), value);
 
 describe('the default profile', () => {
   const stores = [
@@ -416,15 +416,19 @@ describe('the schema', () => {
   test('agrees with the loader on values of every type, for every key', async (t) => {
     const world = new World(t);
     // The schema leaves the syntax of hosts, addresses and URLs to the loader.
-    const texts = { 'network.deniedResolvedAddresses': '10.0.0.0/8', 'filesystem.allowProtected': '.vscode', 'filesystem.allowDevices': '/dev/dri' };
-    // Release 0.1 took anything under `git`, so the loader only warns of what the schema refuses there.
-    const cases = schemaKeys().filter(([key]) => !key.startsWith('git.')).flatMap(([key, member]) => {
+    const texts = { 'network.deniedResolvedAddresses': '10.0.0.0/8', 'filesystem.allowProtected': '.vscode', 'filesystem.allowDevices': '/dev/dri',
+      'secrets.*.in': 'body', 'secrets.*.extract': '(a)' };
+    // Release 0.1 took anything for these keys, so the loader only warns of what the schema refuses there.
+    const wasIgnored = /^git\.|deniedDomainReasons|allowPlaintextInject/;
+    // For these it took false and [], which the loader still does.
+    const wasRefused = /^(credentials|filesystem.disabled|network.((allow|ask|deny)(Read|Write)|tlsTerminate|mitmProxy|strip\w+|refuse\w+|require\w+))$/;
+    const cases = schemaKeys().filter(([key]) => !wasIgnored.test(key)).flatMap(([key, member]) => {
       const text = texts[key] ?? (key.includes('parentProxy') ? 'http://a.test:1' : 'a.test');
       const { minimum = 1, maximum = 1 } = member.items ?? member;
       const scalars = [null, true, false, text, 1.5, minimum - 1, minimum, maximum, maximum + 1, { path: text, literal: true }];
       const words = member.enum || member.$ref ? ['warn', 'deny', 'allow', 'false'] : [];
       return [...scalars, ...scalars.map((value) => [value]), ...words, [], [''], {}, { a: [text] }, { a: text }, { '': text }]
-        .map((value) => nested(key, value));
+        .filter((value) => !wasRefused.test(key) || !['false', '[]'].includes(JSON.stringify(value))).map((value) => nested(key, value));
     });
     cases.forEach((profile, i) => world.write(`${PROFILES}/${i}.json`, profile));
     const loaded = (await report(world, ['profiles'])).filter(({ source }) => source === 'user');
@@ -435,7 +439,7 @@ describe('the schema', () => {
 
   test('has the choices of the loader, for every key that takes a string', async (t) => {
     const world = new World(t);
-    const keys = schemaKeys().filter(([, member]) => member.type === 'string' || member.$ref);
+    const keys = schemaKeys().filter(([, member]) => (member.type === 'string' && !member.pattern) || member.$ref);
     keys.forEach(([key], i) => world.write(`${PROFILES}/${i}.json`, nested(key, 'http://a.test:1')));
     const loaded = (await report(world, ['profiles'])).filter(({ source }) => source === 'user');
     assert.equal(loaded.length, keys.length);

@@ -25,16 +25,15 @@ test("git.safeDirectories adds to the git settings in the user's variables", asy
   assert.equal(await listed({ GIT_CONFIG_COUNT: '0' }), '');
 });
 
-test('a key that Cordon lacks may be there if it asks for nothing', async (t) => {
+test('a key that Cordon lacks, or that release 0.1 lacked, may be there if it asks for nothing', async (t) => {
   const world = new World(t);
   for (const settings of [
     { credentials: {} }, { credentials: { files: [] } }, { credentials: false, git: { later: 1 } }, { credentials: [], git: true },
     { credentials: { files: [], envVars: [], awsPairs: [], allowPlaintextInject: true, sigv4: { streaming: 'deny' } } },
     { network: { ruleCallbacks: {} }, git: { safeDirectories: [] } },
+    { network: { tlsTerminate: false, mitmProxy: [], denyRead: false, stripResponseHeaders: false, requireHostMatch: [] }, filesystem: { disabled: [] } },
   ]) assertHas(await world.confined(settings, 'true'), { status: 0, stderr: '' });
-  for (const settings of [
-    { credentials: { files: [{ path: '~/.aws', mode: 'deny' }], envVars: [] } }, { credentials: { injectHosts: [] } },
-    { credentials: { files: {} } }, { network: { tlsTerminate: {} } }, { network: { ruleCallbacks: { ask: 'a' } } },
-  ]) assertHas(await world.confined(settings, 'true'), { status: 125, stderr: /Cordon does not have this srt feature/ });
+  assertHas(await world.confined({ network: { ruleCallbacks: { ask: 'a' } } }, 'true'), { status: 125, stderr: /Cordon does not have this srt feature/ });
+  assertHas(await world.confined({ network: { deniedDomainReasons: [1] } }, 'true'), { status: 0, stderr: /deniedDomainReasons: expected an object.*ignored/ });
   assertHas(await world.confined({ git: { safeDirectories: '/a' } }, 'true'), { status: 0, stderr: /git.safeDirectories: expected a list.*ignored/ });
 });

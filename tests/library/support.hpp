@@ -74,7 +74,7 @@ class Script {
   std::array<int, 2> output_{};
 };
 
-/// A server on the host's loopback. The kernel completes connections to it, and nobody reads them.
+/// A server on the host's loopback. The kernel completes connections to it, whether or not they are accepted.
 class Listener {
  public:
   Listener() {
@@ -92,6 +92,7 @@ class Listener {
   std::string name() const { return "localhost:" + port; }
   /// Connects as descriptor 3, and prints yes or no.
   std::string dial() const { return "exec 3<> /dev/tcp/127.0.0.1/" + port + " && echo yes || echo no\n"; }
+  int accept_client() const { return accept4(socket_, nullptr, nullptr, SOCK_CLOEXEC); }
 
   std::string port;
 

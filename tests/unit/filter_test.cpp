@@ -21,6 +21,7 @@
 #include "sandbox/linux/init/confinement.hpp"
 #include "sandbox/linux/kernel/abi.hpp"
 #include "sandbox/linux/kernel/seccomp.hpp"
+#include "sandbox/linux/namespaces/inspector_process.hpp"
 
 namespace cordon {
 namespace {
@@ -168,6 +169,17 @@ TEST(Filter, AgreesWithItsTablesUnderEveryOption) {
       ASSERT_EQ(run(filter, call), !listed ? kAllow : on(0) ? kNotify : kRefuse) << near.name << " " << bits;
     }
   }
+}
+
+TEST(InspectorFilter, LeavesNoWayToFilesOrNewConnections) {
+  seccomp_api_set(6);
+  const Filter filter = build_allow_list(inspector_syscalls());
+  for (const int number : numbers_of(
+           "openat openat2 socket socketpair connect bind execve execveat clone3 ptrace kill ioctl prctl"))
+    EXPECT_EQ(run(filter, {number, seccomp_arch_native(), 0, {}}), kAbsent) << number;
+  EXPECT_EQ(run(filter, call_to("sendmsg", 0, 0, MSG_NOSIGNAL)), kAllow);
+  EXPECT_EQ(run(filter, call_to("sendmsg", 0, 0, MSG_FASTOPEN)), kAbsent);
+  EXPECT_EQ(run(filter, call_to("mmap", 0, 0, PROT_READ | PROT_EXEC)), kAbsent);
 }
 
 TEST(InitFilter, LeavesNoWayToNewCodeProcessesOrKernelState) {

@@ -51,6 +51,7 @@ export const apiTrials = {
     build: buildKeytar,
     args: ['team', '--authentication', 'envvar'],
     env: { ADO_MCP_AUTH_TOKEN: token },
+    variant: { args: ['team', '--authentication', 'pat'], env: { PERSONAL_ACCESS_TOKEN: btoa(`me:${token}`) }, sends: btoa(`me:${token}`).slice(4, 32) },
     api: {
       'github.com/atom/node-keytar/releases/download/': replyWith(302, { location: 'https://release-assets.githubusercontent.com/keytar' }),
       'release-assets.githubusercontent.com/keytar': () => fs.readFileSync(`${store}/programs/keytar/keytar.tar.gz`),
@@ -86,6 +87,7 @@ export const apiTrials = {
     npm: 'figma-developer-mcp',
     args: ['--stdio'],
     env: { FIGMA_API_KEY: token },
+    variant: { env: { FIGMA_OAUTH_TOKEN: token } },
     api: { 'api.figma.com/v1/files/abc': { name: answer, document: { id: '0:0', type: 'DOCUMENT', children: [] }, components: {}, componentSets: {}, styles: {} } },
     calls: [['get_figma_data', { fileKey: 'abc' }]],
   },
@@ -128,6 +130,7 @@ export const apiTrials = {
   hubspot: {
     npm: '@hubspot/mcp-server',
     env: { PRIVATE_APP_ACCESS_TOKEN: token },
+    variant: { env: { HUBSPOT_ACCESS_TOKEN: token } },
     api: { 'api.hubspot.com/crm/v3/objects/contacts': { results: [{ id: answer }] } },
     calls: [['hubspot-list-objects', { objectType: 'contacts' }]],
   },
@@ -148,6 +151,7 @@ export const apiTrials = {
   notion: {
     npm: '@notionhq/notion-mcp-server',
     env: { NOTION_TOKEN: token },
+    variant: { env: { OPENAPI_MCP_HEADERS: JSON.stringify({ Authorization: `Bearer ${token}`, 'Notion-Version': '2022-06-28' }) } },
     api: { 'api.notion.com/v1/users/me': { name: answer } },
     calls: [['API-get-self', {}]],
   },

@@ -1,4 +1,4 @@
-// One trial, inside `isolate`: node inside.mjs MODE NAME home|project. Prints what it did, or exits with 1.
+// One trial, inside `isolate`: node inside.mjs MODE NAME home|project [variant]. Prints what it did, or exits with 1.
 
 import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
@@ -16,9 +16,10 @@ import { withoutCatalog } from './without-catalog.mjs';
 assert.deepEqual(Object.keys(os.networkInterfaces()), ['lo'], 'a trial needs a network of its own');
 assert.notEqual(process.getuid?.(), 0);
 
-const [mode, name, startsIn] = process.argv.slice(2);
+const [mode, name, startsIn, variant] = process.argv.slice(2);
 const usesCatalog = mode.startsWith('catalog');
-const trial = (usesCatalog ? trials : withoutCatalog)[name];
+const listed = (usesCatalog ? trials : withoutCatalog)[name];
+const trial = variant ? { ...listed, ...listed.variant } : listed;
 const certificate = `${home}/certificates/mock.pem`;
 let stderr = '';
 
@@ -71,7 +72,22 @@ function runProgram() {
   return result.stdout.trim();
 }
 
+/** If the profile masks its token, only Cordon's own first process may have it. @param {number | null} gateway */
+function checkMasking(gateway) {
+  if (!usesCatalog || !execFileSync('cordon', ['profiles', name], { encoding: 'utf8', env: { ...process.env, HOME: home } }).includes('"secrets"')) return '';
+  const holders = fs.readdirSync('/proc').filter((pid) => {
+    try {
+      return /^\d+$/.test(pid) && ['environ', 'cmdline'].some((file) => fs.readFileSync(`/proc/${pid}/${file}`, 'utf8').includes(token));
+    } catch {
+      return false;
+    }
+  });
+  assert.deepEqual(holders, [String(gateway)]);
+  return ' with a placeholder';
+}
+
 async function callServer() {
+  let masking;
   const transport = new StdioClientTransport({ command: 'cordon', ...launch(), stderr: 'pipe' });
   transport.stderr?.on('data', (chunk) => (stderr += chunk));
   const client = new Client({ name: 'cordon-catalog', version: '1.0.0' });
@@ -87,11 +103,12 @@ async function callServer() {
       assert.ok(!result.isError, JSON.stringify(result));
       assert.match(JSON.stringify(result), expected);
     }
+    masking = checkMasking(transport.pid);
   } finally {
     await client.close();
     await ended;
   }
-  return `called ${trial.calls?.map(([tool]) => tool).join(', ')}`;
+  return `called ${trial.calls?.map(([tool]) => tool).join(', ')}${masking}`;
 }
 
 /** @returns {string[]} */

@@ -25,10 +25,10 @@ function print(verdict, name, text) {
 }
 
 /** Runs inside.mjs with a fresh home folder, and gives what it says. @param {string} mode @param {string} name */
-function runTrial(mode, name) {
+function runTrial(mode, name, variant = '') {
   const { npm, withoutScripts } = table[name];
   let version = '';
-  const { status, stdout, stderr } = runIsolated(store, bin, ['catalog/inside.mjs', mode, name, options['from-home'] ? 'home' : 'project'], (home) => {
+  const { status, stdout, stderr } = runIsolated(store, bin, ['catalog/inside.mjs', mode, name, options['from-home'] ? 'home' : 'project', variant], (home) => {
     if (npm) version = `${fillLauncherCache(store, npm, home, !withoutScripts)}: `;
   });
   assert.ok(status === 0, `${version}${stdout}${stderr}`);
@@ -58,4 +58,5 @@ for (const name of installed) {
     ? ['own-home', ...(table[name].writesNoDotfile ? [] : ['control'])]
     : [options['private-home'] ? 'catalog-own-home' : 'catalog'];
   attempt(name, () => print('ok', name, modes.map((mode) => runTrial(mode, name)).join(`\n${' '.repeat(32)}`)));
+  if (table[name].variant && !options['no-catalog']) attempt(name, () => print('ok', name, `also ${runTrial(modes[0], name, 'variant')}`));
 }
