@@ -1,11 +1,20 @@
 #include "base/base64.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace cordon {
 namespace {
 
 constexpr std::string_view kBase64Digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+/// -1 for a byte that is no digit.
+constexpr auto kBase64Values = [] {
+  std::array<short, 256> values{};
+  values.fill(-1);
+  for (short i = 0; const char digit : kBase64Digits) values[static_cast<unsigned char>(digit)] = i++;
+  return values;
+}();
 
 }  // namespace
 
@@ -27,8 +36,8 @@ std::optional<std::string> base64_decoded(std::string_view text) {
   int bits = 0;
   for (const char c : text.substr(0, text.find_last_not_of("= \t\r\n") + 1)) {
     if (c == ' ' || c == '\t' || c == '\r' || c == '\n') continue;
-    const size_t digit = kBase64Digits.find(c);
-    if (digit == std::string_view::npos) return std::nullopt;
+    const int digit = kBase64Values[static_cast<unsigned char>(c)];
+    if (digit < 0) return std::nullopt;
     group = group << 6 | static_cast<unsigned>(digit);
     bits += 6;
     if (bits >= 8) bytes += static_cast<char>(group >> (bits -= 8) & 0xff);

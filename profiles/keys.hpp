@@ -46,7 +46,8 @@ struct KeyTraits {
   enum class Listing { as_written, omitted, proxy_location, hidden_if_from_file, first_word };
 
   /// What a change of the key needs, to apply to a running server.
-  enum class Needs { nothing, new_file_rules, new_process, new_launch };
+  /// `new_inspector` is a new process too. Until then no host is added, since its rules would not hold yet.
+  enum class Needs { nothing, new_file_rules, new_inspector, new_process, new_launch };
 
   /// Whether a project's policy may have the key. One that `restricts` may only make things stricter.
   enum class InProject { refused, allowed, restricts };

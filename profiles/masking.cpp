@@ -17,6 +17,17 @@ namespace {
 
 constexpr size_t kMaxSecretFile = size_t{256} << 10;
 
+/// `nullopt` for a file to be masked that does not exist.
+std::optional<std::string> read_secret_file(const SecretRule& rule) {
+  auto text = rule.masks_file ? read_file(rule.file, kMaxSecretFile + 1)
+                              : read_file_or_pipe(rule.file, kMaxSecretFile + 1);
+  const int error = errno;
+  if (!text && rule.masks_file && error == ENOENT) return std::nullopt;
+  if (!text) throw Error("cannot read " + rule.file + ": " + errno_text(error));
+  if (text->size() > kMaxSecretFile) throw Error(rule.file + " is over 256 KiB");
+  return rule.masks_file ? *text : TextFile::decode(*text, rule.file).text;
+}
+
 /// `nullopt` if there is nothing to mask.
 std::optional<std::string> read_source(const SecretRule& rule, const Config& config, Masking& masking) {
   if (rule.source == SecretRule::Source::variable) {
@@ -25,20 +36,18 @@ std::optional<std::string> read_source(const SecretRule& rule, const Config& con
     return rule.secret.value.empty() ? std::nullopt : std::optional(rule.secret.value);
   }
   std::optional<std::string> text;
-  if (rule.source == SecretRule::Source::command) {
+  const bool is_command = rule.source == SecretRule::Source::command;
+  const std::vector<std::string> source = is_command ? rule.command : std::vector<std::string>{"", rule.file};
+  if (const auto known = masking.outputs.find(source); known != masking.outputs.end()) text = known->second;
+  if (is_command) {
     const SecretCommand command(rule.command, config);
     for (std::string& path : command.files()) masking.programs.push_back(std::move(path));
-    text = command.run();
+    if (!text) text = masking.outputs[source] = command.run();
   } else {
     if (!is_descriptor_path(rule.file)) masking.files[rule.file];
-    text = rule.masks_file ? read_file(rule.file, kMaxSecretFile + 1)
-                           : read_file_or_pipe(rule.file, kMaxSecretFile + 1);
-    const int error = errno;
-    if (!text && rule.masks_file && error == ENOENT) return std::nullopt;
-    if (!text) throw Error("cannot read " + rule.file + ": " + errno_text(error));
-    if (text->size() > kMaxSecretFile) throw Error(rule.file + " is over 256 KiB");
-    if (rule.masks_file) return text;
-    text = TextFile::decode(*text, rule.file).text;
+    if (!text) text = read_secret_file(rule);
+    if (!text || rule.masks_file) return text;
+    if (is_descriptor_path(rule.file) || !version_of(rule.file).is_file) masking.outputs[source] = *text;
   }
   if (trim(*text).empty()) throw Error("it is empty");
   if (text->find('\0') != npos) throw Error("it holds a NUL byte");
@@ -92,17 +101,18 @@ void mask(const SecretRule& rule, const Config& config, Masking& masking) {
   }
 }
 
-/// A variable's value was set somewhere: in a profile, or in the entry in a client's config.
-void hide_configs_with_values(const Config& config, Masking& masking) {
+/// A value was set somewhere: in a profile, in the entry in a client's config, or in a file of its command.
+void hide_files_with_values(const Config& config, Masking& masking) {
   const FilesystemPolicy& files = config.policy.filesystem;
   std::vector<std::string> paths = config.profile_files;
+  paths.insert(paths.end(), masking.programs.begin(), masking.programs.end());
   for (const std::string_view entry : of_all_clients(&Client::hidden_paths)) {
     const bool is_hidden =
         std::ranges::count(files.deny_read, entry) > std::ranges::count(files.screening.entries, entry);
     if (!is_hidden && !contains(entry, "${")) paths.push_back(config.folders.absolute(std::string(entry)));
   }
   for (const std::string& path : paths) {
-    constexpr size_t kMaxConfig = size_t{16} << 20;
+    constexpr size_t kMaxConfig = size_t{4} << 20;
     const auto trace = is_descriptor_path(path) ? std::nullopt : trace_unless_silent(path);
     const std::string text =
         trace && trace->type == FileType::other ? read_file(path, kMaxConfig).value_or("") : "";
@@ -115,8 +125,9 @@ void hide_configs_with_values(const Config& config, Masking& masking) {
 
 }  // namespace
 
-Masking Masking::read(const Config& config) {
+Masking Masking::read(const Config& config, const Masking& earlier) {
   Masking masking;
+  masking.outputs = earlier.outputs;
   for (const SecretRule& rule : config.secrets) {
     try {
       mask(rule, config, masking);
@@ -124,7 +135,7 @@ Masking Masking::read(const Config& config) {
       throw Error("the secret " + rule.secret.name + ": " + error.what());
     }
   }
-  if (!masking.secrets.empty()) hide_configs_with_values(config, masking);
+  if (!masking.secrets.empty()) hide_files_with_values(config, masking);
   return masking;
 }
 
@@ -137,14 +148,21 @@ std::optional<Masking> Masking::left_out(const Config& config) {
   return masking;
 }
 
-std::vector<Secret> Masking::with_hosts_of(const Config& config) const {
-  std::vector<Secret> changed;
-  for (const Secret& secret : secrets) {
+const std::vector<Secret>& Masking::follow_hosts(const Config& config, bool may_add) {
+  const auto follow = [&](std::vector<HostPattern>& hosts, std::vector<HostPattern> now) {
+    std::erase_if(now, [&](const HostPattern& host) {
+      return !may_add && std::ranges::count(hosts, host.text(), &HostPattern::text) == 0;
+    });
+    hosts = std::move(now);
+  };
+  for (Secret& secret : secrets) {
     const auto rule = std::ranges::find(config.secrets, secret.name,
                                         [](const SecretRule& each) { return each.secret.name; });
-    changed.push_back(rule != config.secrets.end() ? rule->secret : Secret{secret.name, {}, {}});
+    const Secret now = rule != config.secrets.end() ? rule->secret : Secret();
+    follow(secret.hosts, now.hosts);
+    follow(secret.clear_text_hosts, now.clear_text_hosts);
   }
-  return changed;
+  return secrets;
 }
 
 void Masking::add_to(Policy& policy) const {

@@ -107,7 +107,8 @@ class ProfileReader {
   }
 
   void read_value(const Key& key, const JsonNode& node) {
-    if (key.traits.was_unsupported && asks_for_nothing(key, node)) return;
+    const bool is_flag = key.shape == Shape::flag && node.type == Type::boolean;
+    if (key.traits.was_unsupported && !is_flag && asks_for_nothing(key, node)) return;
     switch (key.shape) {
       case Shape::section:
         if (key.traits.ignores_the_rest && node.type != Type::object) return;

@@ -25,25 +25,56 @@ namespace {
 constexpr std::chrono::seconds kCommandLimit{120};
 constexpr size_t kMaxCommandOutput = size_t{256} << 10;
 
-std::string search_path_out_of_reach(const Config& config, const std::string& search_path) {
+/// Each as written and as a real path. Under a grant of the home folder there is no safe place left, which
+/// the user has been told.
+std::vector<std::string> writable_trees(const Config& config, bool with_project) {
   const FilesystemPolicy& files = config.policy.filesystem;
-  std::vector<std::string> writable = files.kept_folders;
-  for (const std::string& grant : files.allow_write) {
-    const std::string base = trace_path(config.folders.absolute(PathGlob::split(grant).base)).real;
-    // Under a grant of the home folder, the folders on PATH are protected.
-    if (!config.folders.spans_home(base)) writable.push_back(base);
+  std::vector<std::string> written = files.kept_folders;
+  for (const std::string& grant : files.allow_write)
+    written.push_back(config.folders.absolute(PathGlob::split(grant).base));
+  if (with_project) written.push_back(config.folders.working);
+  std::vector<std::string> trees;
+  for (const std::string& path : written) {
+    const std::string real = trace_path(path).real;
+    if (!config.folders.spans_home(real)) trees.insert(trees.end(), {path, real});
   }
-  // A later grant, or a root of the client's, is likely to be the project.
-  if (!config.folders.spans_home(config.folders.working))
-    writable.push_back(trace_path(config.folders.working).real);
-  std::vector<std::string> kept;
+  return trees;
+}
+
+bool leads_into(std::string_view path, const std::vector<std::string>& trees) {
+  const auto trace = trace_unless_silent(path);
+  const auto is_in_tree = [&](const Symlink& symlink) { return is_within_any(symlink.path, trees); };
+  return !trace || is_within_any(trace->real, trees) || std::ranges::any_of(trace->symlinks, is_in_tree);
+}
+
+/// For text that may be a shell string, an option or a list of paths.
+bool mentions_any(std::string_view text, const std::vector<std::string>& trees, const std::string& home) {
+  std::string expanded(text);
+  for (const char* spelling : {"~/", "$HOME/", "${HOME}/"})
+    expanded = replace_all(expanded, spelling, home + "/");
+  const auto is_in_tree = [&](std::string_view part) {
+    return part.starts_with('/') && leads_into(part, trees);
+  };
+  const auto is_spelled_out = [&](const std::string& tree) {
+    return contains(expanded, tree + "/") || expanded.ends_with(tree);
+  };
+  return std::ranges::any_of(trees, is_spelled_out) ||
+         std::ranges::any_of(split(expanded, " \t\n:=,;|&<>()'\"`"), is_in_tree);
+}
+
+/// Without what could make a program load code from there, such as PYTHONPATH or a folder on PATH.
+Environment environment_outside(const std::vector<std::string>& trees, const std::string& home) {
+  Environment environment = current_environment();
+  const std::string search_path = value_of(environment, "PATH", kDefaultSearchPath);
+  std::vector<std::string> folders;
   for (const std::string_view folder : split(search_path, ":")) {
-    const auto trace = folder.starts_with('/') ? trace_unless_silent(folder) : std::nullopt;
-    const auto is_writable = [&](const Symlink& symlink) { return is_within_any(symlink.path, writable); };
-    if (trace && !is_within_any(trace->real, writable) && std::ranges::none_of(trace->symlinks, is_writable))
-      kept.emplace_back(folder);
+    if (folder.starts_with('/') && !leads_into(folder, trees)) folders.emplace_back(folder);
   }
-  return join(kept, ":");
+  std::erase_if(environment,
+                [&](const auto& variable) { return mentions_any(variable.second, trees, home); });
+  environment["PATH"] = folders.empty() ? std::string(kDefaultSearchPath) : join(folders, ":");
+  environment["PWD"] = "/";
+  return environment;
 }
 
 /// The gateway blocks these, and handles them only once the launch is over.
@@ -55,15 +86,14 @@ bool is_asked_to_stop() {
 }
 
 pid_t spawn_command(const std::string& program, const std::vector<std::string>& words,
-                    const Environment& environment, const std::string& folder,
-                    const std::array<Pipe, 2>& outputs) {
+                    const Environment& environment, const std::array<Pipe, 2>& outputs) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_adddup2(&actions, outputs[0].write.get(), STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, outputs[1].write.get(), STDERR_FILENO);
   posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-  posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
+  posix_spawn_file_actions_addchdir_np(&actions, "/");
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   sigset_t none;
@@ -92,29 +122,36 @@ bool read_some(int fd, std::string& text) {
 }  // namespace
 
 SecretCommand::SecretCommand(std::vector<std::string> words, const Config& config)
+    // Even without a grant, another server is likely to write the project.
     : words_(std::move(words)),
-      folder_(type_at(config.folders.home + "/.") == FileType::folder ? config.folders.home : "/"),
-      environment_(current_environment()) {
+      environment_(environment_outside(writable_trees(config, true), config.folders.home)) {
   for (std::string& word : words_) {
-    if (word.starts_with("~/")) word.replace(0, 1, config.folders.home);
+    if (word.starts_with("~/") || word.starts_with("./")) word = config.folders.absolute(word);
   }
-  const std::string search_path =
-      search_path_out_of_reach(config, value_of(environment_, "PATH", kDefaultSearchPath));
-  environment_["PATH"] = search_path.empty() ? kDefaultSearchPath : search_path;
-  environment_["PWD"] = folder_;
-  program_ = find_program(words_.front(), environment_["PATH"], folder_).value_or("");
+  program_ = find_program(words_.front(), environment_["PATH"], config.folders.working).value_or("");
   if (program_.empty())
-    throw Error(printable(words_.front()) +
-                " is not found, from the home folder or in the part of PATH that the server cannot write");
+    throw Error(printable(words_.front()) + " is not found in the part of PATH that no server can write");
+
+  // A script could be kept from changing, but not all that it loads from beside it.
+  const auto trees =
+      writable_trees(config, config.follows_roots || config.settings.filesystem.ask.value_or(false));
+  const bool runs_scripts =
+      std::ranges::any_of(words_, [](const std::string& word) { return is_interpreter(name_of(word)); });
+  const auto is_exposed = [&](const std::string& word) {
+    return mentions_any(word, trees, config.folders.home);
+  };
+  if (leads_into(program_, trees) || (runs_scripts && std::ranges::any_of(words_, is_exposed)))
+    throw Error(
+        "its command runs outside the sandbox, and has code in a folder that the server can write; move that "
+        "code");
 }
 
 std::vector<std::string> SecretCommand::files() const {
   std::vector<std::string> paths{program_};
   for (const std::string& word : words_) {
-    const std::string path = expand_path(word, folder_, folder_);
-    if (is_descriptor_path(path) || is_within(path, "/dev")) continue;
-    if (const auto trace = trace_unless_silent(path); trace && trace->type == FileType::other)
-      paths.push_back(path);
+    if (!word.starts_with('/') || is_descriptor_path(word) || is_within(word, "/dev")) continue;
+    if (const auto trace = trace_unless_silent(word); trace && trace->type == FileType::other)
+      paths.push_back(word);
   }
   return paths;
 }
@@ -122,7 +159,7 @@ std::vector<std::string> SecretCommand::files() const {
 std::string SecretCommand::run() const {
   std::array outputs{make_pipe(), make_pipe()};
   for (const Pipe& pipe : outputs) fcntl(pipe.read.get(), F_SETFL, O_NONBLOCK);
-  const pid_t pid = spawn_command(program_, words_, environment_, folder_, outputs);
+  const pid_t pid = spawn_command(program_, words_, environment_, outputs);
   // Its end counts, and not that of its output: a daemon that it starts may keep that open.
   const Fd ended(syscall(SYS_pidfd_open, pid, 0));
   const auto deadline = std::chrono::steady_clock::now() + kCommandLimit;

@@ -10,17 +10,16 @@
 namespace cordon {
 
 struct SecretCommand {
-  /// Looks the program up, but not in a folder of PATH that the server can write. Throws an Error.
+  /// Throws an Error if it is not found, or if the server could change its code.
   SecretCommand(std::vector<std::string> words, const Config& config);
 
   /// The program, and the files that its arguments name. The server must not change them.
   std::vector<std::string> files() const;
-  /// What it prints. It starts in the home folder, and has no input. Throws an Error.
+  /// What it prints. It starts in the root folder, and has no input. Throws an Error.
   std::string run() const;
 
  private:
   std::vector<std::string> words_;
-  std::string folder_;
   Environment environment_;
   std::string program_;
 };

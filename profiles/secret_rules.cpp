@@ -1,6 +1,7 @@
 #include "profiles/secret_rules.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -8,8 +9,11 @@
 #include "profiles/arguments.hpp"
 #include "profiles/config.hpp"
 #include "profiles/entry_object.hpp"
+#include "profiles/request_settings.hpp"
 #include "profiles/srt_credentials.hpp"
-#include "sandbox/policy/network_rules.hpp"
+#include "sandbox/net/trust_files.hpp"
+#include "sandbox/policy/request_rules.hpp"
+#include "sandbox/policy/secrets.hpp"
 
 namespace cordon {
 namespace {
@@ -43,20 +47,31 @@ bool shares_host(const std::string& pattern, const std::string& other) {
   return host ? allowed.matches_host(*host) : name_of(allowed) == name_of(named);
 }
 
-std::vector<HostPattern> hosts_allowed_by_name(const Settings& settings) {
-  std::vector<HostPattern> hosts = host_patterns(settings.network.allowed_domains);
-  for (HostPattern& host : host_patterns(settings.tools.rights.allowed_domains))
-    hosts.push_back(std::move(host));
-  std::erase_if(hosts, [](const HostPattern& host) { return host.is_wildcard(); });
+/// A host that is allowed only because another secret goes there does not count.
+std::vector<HostPattern> hosts_allowed_by_name(const Settings& settings, bool with_projects) {
+  std::vector<Entry<std::string>> entries = settings.network.allowed_domains.entries;
+  std::erase_if(entries, [](const auto& entry) { return entry.is_implied; });
+  std::ranges::copy(hosts_of_request_rules(settings.network.requests), std::back_inserter(entries));
+  std::ranges::copy(settings.tools.rights.allowed_domains.entries, std::back_inserter(entries));
+  std::vector<HostPattern> hosts;
+  for (const auto& entry : entries) {
+    HostPattern host = HostPattern::parse(entry.value);
+    if (!host.is_wildcard() && (with_projects || entry.origin.layer != Origin::Layer::project))
+      hosts.push_back(std::move(host));
+  }
   return hosts;
+}
+
+std::vector<std::string> arguments_and_variables(const Config& config) {
+  std::vector<std::string> texts = argument_values(config.invocation);
+  for (const auto& [name, value] : config.environment) texts.push_back(value);
+  return texts;
 }
 
 /// The user has told the server to use plain HTTP there, as for a service on this machine.
 std::vector<HostPattern> hosts_of_plain_urls(const Config& config) {
-  std::vector<std::string> texts = argument_values(config.invocation);
-  for (const auto& [name, value] : config.environment) texts.push_back(value);
   std::vector<HostPattern> hosts;
-  for (const std::string& text : texts) {
+  for (const std::string& text : arguments_and_variables(config)) {
     for (const std::string_view word : split(text, ", ")) {
       const Url url = Url::parse(word);
       if (const auto to = url.has_scheme("http") ? Destination::parse(url.host_and_port, 80) : std::nullopt)
@@ -88,6 +103,12 @@ class SecretRuleReader {
     return std::move(rule_);
   }
 
+  bool is_users() const {
+    return is_named_by([](const Origin& origin) {
+      return origin.layer == Origin::Layer::file || origin.layer == Origin::Layer::option;
+    });
+  }
+
  private:
   template <typename Test>
   bool is_named_by(Test test) const {
@@ -106,7 +127,16 @@ class SecretRuleReader {
 
   /// The catalog leaves a variable alone if the server is set up in a way that masking would break.
   bool suits_launch() const {
-    if (value_of(config_.environment, name_).empty()) return false;
+    // A service of the user's own may take any word for a key, such as its own name.
+    const std::string value = value_of(config_.environment, name_);
+    const auto is_longer_text = [&](const std::string& text) {
+      return text != value && contains(text, value);
+    };
+    if (value.size() < kMinDistinctSecret ||
+        (value.size() < 2 * kMinDistinctSecret &&
+         (is_longer_text(config_.invocation.package) ||
+          std::ranges::any_of(arguments_and_variables(config_), is_longer_text))))
+      return false;
     const bool skips_verification = value_of(config_.environment, "NODE_TLS_REJECT_UNAUTHORIZED") == "0";
     if (!skips_verification && entries_for(keys_.unless, name_).empty()) return true;
     config_.notices.push_back("the server gets the real " + name_ +
@@ -116,18 +146,15 @@ class SecretRuleReader {
 
   void read_hosts() {
     std::vector<Entry<std::string>> entries = entries_for(keys_.hosts, name_);
-    const bool is_users = is_named_by([](const Origin& origin) {
-      return origin.layer == Origin::Layer::file || origin.layer == Origin::Layer::option;
-    });
-    if (is_users && std::erase_if(entries, [](const auto& entry) {
-                      return entry.origin.layer == Origin::Layer::project;
-                    }) > 0)
+    if (is_users() && std::erase_if(entries, [](const auto& entry) {
+                        return entry.origin.layer == Origin::Layer::project;
+                      }) > 0)
       config_.notices.push_back("the project's hosts for " + name_ +
                                 " are left out, because that secret is your own");
     // The catalog's hosts add to the default, and anyone else's replace both.
     const auto is_catalogs = [](const auto& entry) { return is_from_catalog(entry.origin); };
     if (std::ranges::all_of(entries, is_catalogs)) {
-      rule_.secret.hosts = hosts_allowed_by_name(config_.settings);
+      rule_.secret.hosts = hosts_allowed_by_name(config_.settings, /*with_projects=*/!is_users());
       if (is_named_by(is_from_catalog)) rule_.secret.clear_text_hosts = hosts_of_plain_urls(config_);
     } else {
       std::erase_if(entries, is_catalogs);
@@ -232,14 +259,21 @@ std::vector<Entry<std::string>> hosts_of_secrets(const Settings& settings) {
 }
 
 void apply_secret_rules(Config& config, const Environment& environment) {
-  config.secrets = rules_of_credentials(config);
+  Credentials credentials = read_credentials(config);
+  std::vector<SecretRule>& rules = credentials.masked;
   for (const std::string& name : config.settings.secrets.names.values()) {
-    std::optional<SecretRule> rule = SecretRuleReader(config, name).read();
+    SecretRuleReader reader(config, name);
     const auto is_same = [&](const SecretRule& other) { return other.secret.name == name; };
-    if (!rule || (rule->is_optional && std::ranges::any_of(config.secrets, is_same))) continue;
-    std::erase_if(config.secrets, is_same);
-    config.secrets.push_back(std::move(*rule));
+    // An entry of `credentials` is the user's own, so neither the catalog nor a project replaces it.
+    if (!reader.is_users() && std::ranges::any_of(rules, is_same)) continue;
+    std::erase_if(rules, is_same);
+    if (std::optional<SecretRule> rule = std::move(reader).read()) rules.push_back(std::move(*rule));
   }
+  for (const std::string& name : credentials.denied_variables) {
+    std::erase_if(rules, [&](const SecretRule& rule) { return rule.secret.name == name; });
+    config.environment.erase(name);
+  }
+  config.secrets = std::move(rules);
   for (SecretRule& rule : config.secrets) {
     const std::string& name = rule.secret.name;
     if (rule.source == SecretRule::Source::variable)
@@ -249,6 +283,10 @@ void apply_secret_rules(Config& config, const Environment& environment) {
     hide_source(config, rule);
     if (!rule.is_optional) say_if_unreachable(config, rule.secret);
   }
+  if (config.secrets.empty() && !needs_inspector(config.policy.network.inspection)) return;
+  // An authority that the server added there could vouch for any host at the next launch.
+  for (const std::string& path : trust_paths_in(config.environment))
+    config.policy.filesystem.own_files.push_back(config.folders.absolute(path));
 }
 
 }  // namespace cordon

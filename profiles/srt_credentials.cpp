@@ -78,14 +78,14 @@ void apply_srt_file_keys(Config& config) {
   }
 }
 
-std::vector<SecretRule> rules_of_credentials(Config& config) {
+Credentials read_credentials(const Config& config) {
   const Settings::Credentials& credentials = config.settings.credentials;
-  std::vector<SecretRule> rules;
+  Credentials result;
   for (const bool is_file : {false, true}) {
     for (const std::string& entry : (is_file ? credentials.files : credentials.env_vars).values()) {
       auto [masks, rule] = parse_credential(entry, is_file);
       Secret& secret = rule.secret;
-      if (!masks && !is_file) config.environment.erase(secret.name);
+      if (!masks && !is_file) result.denied_variables.push_back(secret.name);
       if (!masks) continue;
       if (is_file) rule.file = config.folders.absolute(secret.name);
       if (secret.hosts.empty()) {
@@ -94,11 +94,12 @@ std::vector<SecretRule> rules_of_credentials(Config& config) {
         }
       }
       if (credentials.allow_plaintext_inject.value_or(false)) secret.clear_text_hosts = secret.hosts;
-      std::erase_if(rules, [&](const SecretRule& earlier) { return earlier.secret.name == secret.name; });
-      rules.push_back(std::move(rule));
+      std::erase_if(result.masked,
+                    [&](const SecretRule& earlier) { return earlier.secret.name == secret.name; });
+      result.masked.push_back(std::move(rule));
     }
   }
-  return rules;
+  return result;
 }
 
 }  // namespace cordon

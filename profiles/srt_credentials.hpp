@@ -14,7 +14,11 @@ void require_file_credential(std::string_view entry);
 
 /// Changes the file rules in `config.settings` as those keys say.
 void apply_srt_file_keys(Config& config);
-/// The entries that mask. It takes the variables that are denied out of `config.environment`.
-std::vector<SecretRule> rules_of_credentials(Config& config);
+
+struct Credentials {
+  std::vector<SecretRule> masked;
+  std::vector<std::string> denied_variables;
+};
+Credentials read_credentials(const Config& config);
 
 }  // namespace cordon

@@ -62,6 +62,10 @@ void Supervisor::on_config_changed(const Config& before) {
   std::map<Needs, std::vector<std::string>> changed;
   for (const Key* key : changed_keys(before.settings, config.settings))
     changed[key->needs].emplace_back(key->name);
+  if (const auto keys = changed.extract(Needs::new_inspector)) {
+    hosts_->hold_additions(before.settings);
+    std::ranges::copy(keys.mapped(), std::back_inserter(changed[Needs::new_process]));
+  }
   if (before.withheld != config.withheld) changed[Needs::new_process].emplace_back("the server's variables");
 
   // The profile does not show that an answer has been revoked, so each edit that may mean that ends them all.
@@ -76,7 +80,7 @@ void Supervisor::on_config_changed(const Config& before) {
   hosts_->set_tools_hosts(hosts_in_force(config, rights_));
   if (state_ != State::awaiting_restart && sandbox() != nullptr) {
     sandbox()->set_published_ports(config.policy.network.publish_ports);
-    sandbox()->set_secret_hosts(masking_.with_hosts_of(config));
+    sandbox()->set_secret_hosts(masking_.follow_hosts(config, !hosts_->holds_additions()));
   }
   if (changed.contains(Needs::new_file_rules)) apply_file_rules(urgency);
 

@@ -138,7 +138,7 @@ void Supervisor::start_server() {
   retire_deadline_.cancel();
   suspendable_ = config_->policy.filesystem.suspended;
   if (pins_) pins_->begin_run();
-  masking_ = Masking::read(*config_);
+  masking_ = Masking::read(*config_, masking_);
   try {
     start_sandbox(command, hosts);
   } catch (const InspectorUnavailable& error) {

@@ -53,13 +53,16 @@ HostGrants::HostGrants(const Config& config, AuditLog& audit, UserQuestions& que
 HostLists HostGrants::lists() const {
   HostLists hosts{.allowed = rules_.allowed, .denied = rules_.denied};
   if (starting_up_) hosts.allowed.insert(hosts.allowed.end(), rules_.startup.begin(), rules_.startup.end());
-  for (const auto* scope : {&tools_hosts_, &approved_})
-    hosts.allowed.insert(hosts.allowed.end(), scope->begin(), scope->end());
+  hosts.allowed.insert(hosts.allowed.end(), tools_hosts_.begin(), tools_hosts_.end());
+  std::erase_if(hosts.allowed,
+                [&](const HostPattern& host) { return held_to_ && !held_to_->contains(host.text()); });
+  hosts.allowed.insert(hosts.allowed.end(), approved_.begin(), approved_.end());
   return hosts;
 }
 
 HostLists HostGrants::begin_run() {
   starting_up_ = true;
+  held_to_.reset();
   return lists();
 }
 
@@ -87,6 +90,13 @@ void HostGrants::follow_profiles(const Settings::Network& before) {
   const Difference denied = apply_difference(old.denied, now.denied, rules_.denied);
   const Difference startup = apply_difference(old.startup, now.startup, rules_.startup);
   apply_(lists(), allowed.removes || denied.adds || (startup.removes && starting_up_));
+}
+
+void HostGrants::hold_additions(const Settings& before) {
+  if (held_to_) return;
+  held_to_ = texts_of(rules_.allowed);
+  held_to_->merge(texts_of(rules_.startup));
+  held_to_->merge(texts_of(host_patterns(before.tools.rights.allowed_domains)));
 }
 
 void HostGrants::set_tools_hosts(const std::vector<HostPattern>& hosts) {

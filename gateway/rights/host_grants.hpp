@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -29,6 +30,9 @@ class HostGrants {
   void replace_lists(const Settings& settings);
   /// Applies the difference, so that it does not undo `replace_lists`.
   void follow_profiles(const Settings::Network& before);
+  /// Until the next `begin_run`, no host of the profiles is in force that was not in `before`.
+  void hold_additions(const Settings& before);
+  bool holds_additions() const { return held_to_.has_value(); }
   void set_tools_hosts(const std::vector<HostPattern>& hosts);
 
   void ask(const Destination& to, std::function<void(bool allow)> on_answer);
@@ -53,6 +57,7 @@ class HostGrants {
   std::vector<HostPattern> tools_hosts_;
   /// What the user has allowed until the server exits.
   std::vector<HostPattern> approved_;
+  std::optional<std::set<std::string>> held_to_;
   bool starting_up_ = true;
   /// The destinations that the audit log already has.
   std::set<std::string> noted_;

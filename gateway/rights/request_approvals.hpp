@@ -19,7 +19,7 @@ class RequestApprovals {
 
  private:
   UserQuestions& questions_;
-  /// Requests without their queries, and the labels of whole rules.
+  /// A rule's label, and the request without its query unless the yes covers the whole rule.
   std::set<std::string> approved_;
 };
 

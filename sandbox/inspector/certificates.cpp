@@ -140,6 +140,8 @@ std::unique_ptr<TlsSession> HostTrust::connect_to(const Host& host) {
     const TlsTrust trust;
     require_tls_success(
         SSL_CTX_set_alpn_protos(trust.context(), as_bytes(kOwnProtocols), 1 + kOwnProtocols[0]) == 0);
+    // As curl does, so that a company's intermediate authority is enough.
+    X509_STORE_set_flags(SSL_CTX_get_cert_store(trust.context()), X509_V_FLAG_PARTIAL_CHAIN);
     // One by one, so that a broken one does not take the rest with it.
     for (size_t at = pem_.find("-----BEGIN "); at != npos; at = pem_.find("-----BEGIN ", at + 1)) {
       const auto text = owned(BIO_new_mem_buf(&pem_[at], static_cast<int>(pem_.size() - at)));

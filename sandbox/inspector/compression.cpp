@@ -60,10 +60,16 @@ std::string Recoder::decode(std::string_view piece, bool is_last) {
   std::string plain = run_zlib(*inflater_, piece, [this] {
     const int result = inflate(inflater_.get(), Z_NO_FLUSH);
     if (result == Z_BUF_ERROR) return;  // There was nothing to do.
+    // Padding may follow the last member.
+    if (result == Z_DATA_ERROR && has_whole_member_ && inflater_->total_out == 0) {
+      inflater_->avail_in = 0;
+      return;
+    }
+    has_whole_member_ = has_whole_member_ || result == Z_STREAM_END;
     is_inside_member_ = result == Z_OK;
     require_zlib(result == Z_OK || (result == Z_STREAM_END && inflateReset(inflater_.get()) == Z_OK));
   });
-  require_zlib(!is_last || !is_inside_member_);
+  require_zlib(!is_last || !is_inside_member_ || (has_whole_member_ && inflater_->total_out == 0));
   return plain;
 }
 

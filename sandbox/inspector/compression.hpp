@@ -26,6 +26,7 @@ class Recoder {
   std::shared_ptr<z_stream_s> inflater_;
   std::shared_ptr<z_stream_s> deflater_;
   bool is_inside_member_ = false;
+  bool has_whole_member_ = false;
 };
 
 }  // namespace cordon::inspector

@@ -18,6 +18,7 @@ inline constexpr size_t kMaxPiece = size_t{64} << 10;
 /// One connection's settings, and its way to the gateway. Each function returns when it has its answer.
 struct Context {
   const Setup& setup;
+  /// It finds nothing unless the destination is the host of some secret.
   const Scrubber& scrubber;
   Terms terms;
   Destination to;
@@ -36,7 +37,6 @@ struct SentRequest {
   bool is_http_1_0 = false;
   bool keeps_alive = true;
   bool wants_websocket = false;
-  bool may_carry_secret = false;
   std::optional<ByteRange> range = {};
 };
 

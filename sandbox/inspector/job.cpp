@@ -1,5 +1,6 @@
 #include "sandbox/inspector/job.hpp"
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <climits>
@@ -19,13 +20,20 @@ constexpr std::chrono::seconds kLingerLimit{2};
 /// The gateway has withdrawn the connection, or the client has given up.
 struct Abandoned {};
 
+/// The answers of a host that no secret goes to keep their bytes.
+const Scrubber& scrubber_for(const Shared& shared, const Terms& terms) {
+  static const Scrubber idle({});
+  const auto is_elsewhere = [](SecretUse use) { return use == SecretUse::other_host; };
+  return std::ranges::all_of(terms.uses, is_elsewhere) ? idle : shared.scrubber;
+}
+
 class Connection {
  public:
   Connection(const Shared& shared, Job job, const Destination& to)
       : shared_(shared),
         channel_(std::move(job.channel)),
         context_{.setup = shared.setup,
-                 .scrubber = shared.scrubber,
+                 .scrubber = scrubber_for(shared, job.terms),
                  .terms = std::move(job.terms),
                  .to = to,
                  .judge = [this](const Judge& question) { return judge(question); },
@@ -117,7 +125,8 @@ class Connection {
       report(
           {"tls handshake", context_.to.text(),
            "requests to this host are read, for a secret or a rule, and the program did not accept that (" +
-               error.reason + "). network.tlsTerminate.excludeDomains exempts a host"});
+               error.reason +
+               "). network.tlsTerminate.excludeDomains exempts a host, and \"enabled\": false a secret"});
       client_.send(true);
       return false;
     }
@@ -135,7 +144,8 @@ class Connection {
       origin_failure_ = "The host closed the connection during the TLS handshake";
     } catch (const TlsError& error) {
       origin_failure_ = "no TLS connection to the host: " + error.reason;
-      report({"tls handshake", context_.to.text(), origin_failure_});
+      report({"tls handshake", context_.to.text(),
+              origin_failure_ + ". network.tlsTerminate.extraCaCertPaths adds an authority"});
     }
     drop_origin();
   }

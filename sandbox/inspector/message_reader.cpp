@@ -19,7 +19,7 @@ class BeastReader : public MessageReader, private beast::http::basic_parser<kIsR
 
  public:
   explicit BeastReader(bool has_no_body) {
-    Parser::header_limit(kMaxHead);
+    Parser::header_limit(kMaxHead + 1);
     Parser::body_limit(UINT64_MAX);
     Parser::skip(has_no_body);
   }
@@ -31,8 +31,12 @@ class BeastReader : public MessageReader, private beast::http::basic_parser<kIsR
     if (end == npos && input.size() >= kMaxHead) fail(431, "its header is over 64 KiB");
     if (end == npos && contains(input, "\n\n")) fail(400, "its lines must end in CRLF");
     if (end == npos) return std::nullopt;
-    std::string_view head = input.substr(0, end + 4);
-    input.remove_prefix(head.size());
+    std::string whole(input.substr(0, end + 4));
+    input.remove_prefix(whole.size());
+    // Clients take a status line without the space before its reason, and Beast does not.
+    constexpr size_t kBareStatusLine = std::string_view("HTTP/1.1 200").size();
+    if (!kIsRequest && whole.find('\r') == kBareStatusLine) whole.insert(kBareStatusLine, " ");
+    std::string_view head = whole;
     if (!feed(head) || !head.empty() || !Parser::is_header_done()) fail(400, "its header is malformed");
     return std::move(head_);
   }

@@ -96,16 +96,15 @@ std::optional<SentRequest> RequestForwarder::forward_head(std::string_view& inpu
                    .is_head = request->method == "HEAD",
                    .is_http_1_0 = is_http_1_0,
                    .keeps_alive = reader_->keeps_alive() && !is_http_1_0,
-                   .wants_websocket = request->wants_upgrade,
-                   .may_carry_secret = swap.may_carry_secret()};
+                   .wants_websocket = request->wants_upgrade};
   head_ = request->head;
   is_chunked_ = request->chunked || swap.may_change_length();
 
   // An extension could compress a WebSocket's messages.
   std::string dropped = "content-length transfer-encoding sec-websocket-extensions";
   std::string added;
-  // Other requests keep these fields, which may be signed.
-  if (sent.may_carry_secret) {
+  // For a request without a secret too: the host may have stored one from an earlier request.
+  if (context_.scrubber.longest() > 0) {
     dropped += " range accept-encoding";
     added = fields_that_keep_response_readable(*request, sent);
   }

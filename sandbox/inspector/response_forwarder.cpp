@@ -81,17 +81,16 @@ void ResponseForwarder::choose_decoding() {
     window_ = request_.range->window_in(ranges.size() == 1 ? ranges[0] : "");
   }
   std::vector<std::string> codings = head_.list("content-encoding");
-  std::erase(codings, "identity");
+  // Some hosts put a character set here.
+  std::erase_if(codings, [](const std::string& coding) {
+    return is_one_of(coding, "identity none binary utf-8 utf8");
+  });
   if (codings.empty() || context_.scrubber.longest() == 0) return;
-  if (codings.size() == 1 && Recoder::knows(codings[0]) && !is_partial) {
-    recoder_.emplace(codings[0]);
-  } else if (request_.may_carry_secret) {
-    // The coding's name is left out, because the host's text could hold the secret.
+  // The coding's name is left out, because the host's text could hold the secret.
+  if (codings.size() > 1 || !Recoder::knows(codings[0]) || is_partial)
     refuse(
         "the answer has a Content-Encoding that was not asked for, so it cannot be searched for the secret");
-  } else {
-    is_opaque_ = true;
-  }
+  recoder_.emplace(codings[0]);
 }
 
 void ResponseForwarder::forward_final(std::string& output) {
@@ -130,7 +129,7 @@ bool ResponseForwarder::forward_body(std::string_view& input, bool has_ended, st
   if (recoder_) {
     recoded = recoder_->encode(body_.add(recoder_->decode(piece, is_last), is_last), is_last);
     piece = recoded;
-  } else if (!is_opaque_) {
+  } else {
     piece = body_.add(piece, is_last);
   }
   append_body(output, window_ ? window_->cut(piece) : piece, is_chunked_);

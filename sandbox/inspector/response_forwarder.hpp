@@ -47,8 +47,6 @@ class ResponseForwarder {
   http::Head head_;
   bool is_chunked_ = false;
   bool keeps_alive_ = false;
-  /// In a coding that is not opened.
-  bool is_opaque_ = false;
   std::set<const MaskedSecret*> reported_;
   Scrubber::OnFound on_found_;
   ScrubbedStream body_;

@@ -53,7 +53,6 @@ std::string Swap::in_text(std::string_view text, RequestPart part, std::string_v
       rule = "the secret " + secret.name + " has a control character, which no header can hold";
     if (rule.empty()) {
       swapped = replace_all(swapped, secret.placeholder, encoded(secret.value, encoding));
-      may_carry_secret_ = true;
     } else if (reported_.size() < kMaxReportsPerRequest && reported_.insert(rule).second) {
       on_refusal_(rule);
     }
@@ -102,33 +101,76 @@ void Swap::in_head(http::Request& request) {
 void Swap::prepare_for_body(const http::Request& request) {
   is_body_compressed_ = !request.head.values("content-encoding").empty();
   if (is_body_compressed_ || (!request.chunked && request.content_length == 0)) return;
-  const std::vector<std::string> type = request.head.list("content-type");
-  if (!type.empty() && contains(type[0], "json")) body_encoding_ = Encoding::json;
-  if (!type.empty() && type[0].starts_with("application/x-www-form-urlencoded"))
-    body_encoding_ = Encoding::percent;
+  const auto types = request.head.values("content-type");
+  const std::string type = types.size() == 1 ? to_lower(trim(types[0].substr(0, types[0].find(';')))) : "";
+  if (type == "application/json" || type.ends_with("+json")) body_encoding_ = Encoding::json;
+  if (type == "application/x-www-form-urlencoded") body_encoding_ = Encoding::percent;
   for (size_t i = 0; i < secrets_.size(); ++i) {
-    if (!rule_against(i, RequestPart::body, "").empty()) continue;
-    may_carry_secret_ = true;
+    const MaskedSecret& secret = secrets_[i];
+    const auto is_in_body = [](const std::string& place) {
+      return place.starts_with(name_of(RequestPart::body));
+    };
     may_change_length_ = may_change_length_ ||
-                         encoded(secrets_[i].value, body_encoding_).size() != secrets_[i].placeholder.size();
+                         (uses_[i] == SecretUse::swapped && std::ranges::any_of(secret.places, is_in_body) &&
+                          encoded(secret.value, body_encoding_).size() != secret.placeholder.size());
   }
+}
+
+std::string_view Swap::field_that_follows(std::string_view before) const {
+  // Takes `mark` off the end, with the white space that JSON allows before it.
+  const auto take = [&](std::string_view mark) {
+    const bool is_there = before.ends_with(mark);
+    if (is_there) before = before.substr(0, before.size() - mark.size());
+    before = before.substr(0, before.find_last_not_of(" \t\r\n") + 1);
+    return is_there;
+  };
+  const bool is_json = body_encoding_ == Encoding::json;
+  if (is_json ? !take("\"") || !take(":") || !take("\"") : body_encoding_ != Encoding::percent || !take("="))
+    return {};
+  const size_t start = before.rfind(is_json ? '"' : '&');
+  if (start == npos) return {};
+  const std::string_view name = before.substr(start + 1);
+  before = before.substr(0, start + 1);
+  // Inside a string, the name's first quote would have a backslash before it.
+  return !is_json || (take("\"") && (take("{") || take(","))) ? name : "";
+}
+
+void Swap::remember_sent(std::string_view text) {
+  constexpr size_t kEnough = 256;
+  sent_tail_ += text.substr(text.size() - std::min(text.size(), kEnough));
+  sent_tail_.erase(0, sent_tail_.size() - std::min(sent_tail_.size(), kEnough));
 }
 
 std::string Swap::in_body(std::string_view piece, bool is_last) {
   if (is_body_compressed_ || secrets_.empty()) return std::string(piece);
   held_ += piece;
-  size_t end = held_.size();
-  for (const MaskedSecret& secret : secrets_) {
-    if (!is_last) end = std::min(end, held_.size() - overlap(held_, secret.placeholder));
+  // Where each placeholder is next. A search is repeated only once that has been passed.
+  std::vector<size_t> next;
+  for (const MaskedSecret& secret : secrets_) next.push_back(held_.find(secret.placeholder));
+  std::string swapped;
+  size_t done = 0;
+  const auto pass_to = [&](size_t end) {
+    swapped.append(held_, done, end - done);
+    remember_sent(std::string_view(held_).substr(done, end - done));
+    done = end;
+  };
+  for (auto first = std::ranges::min_element(next); *first != npos; first = std::ranges::min_element(next)) {
+    const std::string& placeholder = secrets_[static_cast<size_t>(first - next.begin())].placeholder;
+    if (*first >= done) {
+      pass_to(*first);
+      swapped += in_text(placeholder, RequestPart::body, field_that_follows(sent_tail_), body_encoding_);
+      remember_sent(placeholder);
+      done += placeholder.size();
+    }
+    *first = held_.find(placeholder, done);
   }
-  // The end of a whole placeholder may look like the start of another.
+  size_t undecided = 0;
   for (const MaskedSecret& secret : secrets_) {
-    const size_t at = held_.find(secret.placeholder, end - std::min(end, secret.placeholder.size() - 1));
-    if (at < end) end = at + secret.placeholder.size();
+    if (!is_last)
+      undecided = std::max(undecided, overlap(std::string_view(held_).substr(done), secret.placeholder));
   }
-  std::string swapped =
-      in_text(std::string_view(held_).substr(0, end), RequestPart::body, "", body_encoding_);
-  held_.erase(0, end);
+  pass_to(held_.size() - undecided);
+  held_.erase(0, done);
   return swapped;
 }
 

@@ -26,8 +26,7 @@ class Swap {
   /// What may be sent now of a body that comes in pieces.
   std::string in_body(std::string_view piece, bool is_last);
 
-  /// These are known after `in_head`.
-  bool may_carry_secret() const { return may_carry_secret_; }
+  /// Known after `in_head`.
   bool may_change_length() const { return may_change_length_; }
 
  private:
@@ -37,6 +36,9 @@ class Swap {
   std::string in_field(const std::string& name, const std::string& value);
   std::string in_target(std::string_view target);
   void prepare_for_body(const http::Request& request);
+  /// The name of the form's or the JSON object's field whose value starts after `before`, if any does.
+  std::string_view field_that_follows(std::string_view before) const;
+  void remember_sent(std::string_view text);
   static std::string encoded(const std::string& value, Encoding encoding);
   /// Empty if it may be swapped.
   std::string rule_against(size_t secret, RequestPart part, std::string_view field) const;
@@ -45,12 +47,13 @@ class Swap {
   const std::vector<SecretUse>& uses_;
   OnRefusal on_refusal_;
   std::set<std::string> reported_;
-  bool may_carry_secret_ = false;
   bool may_change_length_ = false;
   bool is_body_compressed_ = false;
   Encoding body_encoding_ = Encoding::none;
   /// The end of the body so far, if a placeholder starts so.
   std::string held_;
+  /// The bytes before `held_`. The "&" stands for the start of a form.
+  std::string sent_tail_ = "&";
 };
 
 }  // namespace cordon::inspector

@@ -1,11 +1,15 @@
 #include "sandbox/net/trust_files.hpp"
 
+#include <algorithm>
 #include <array>
 #include <set>
 
+#include "base/base64.hpp"
 #include "base/environment.hpp"
+#include "base/search_path.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
+#include "sandbox/wire/bytes.hpp"
 
 namespace cordon {
 namespace {
@@ -13,6 +17,7 @@ namespace {
 constexpr const char* kBundlePath = "/dev/cordon/ca-bundle.pem";
 /// Node has the usual authorities built in, and would take long to parse them again.
 constexpr const char* kNodeBundlePath = "/dev/cordon/ca-extra.pem";
+constexpr const char* kJavaStorePath = "/dev/cordon/ca-bundle.jks";
 constexpr const char* kNodeVariable = "NODE_EXTRA_CA_CERTS";
 
 /// Each names a file that replaces a program's authorities.
@@ -42,9 +47,50 @@ std::string certificates_in(const std::string& path) {
   return found;
 }
 
+/// Only then is its store made, because that costs every launch time and memory.
+bool may_run_java(const Command& command) {
+  const auto names_java = [](const std::string& word) {
+    return contains(word, "java") || contains(word, "jbang") || word.ends_with(".jar");
+  };
+  return command.environment.contains("JAVA_HOME") || std::ranges::any_of(command.arguments, names_java) ||
+         find_program("java", value_of(command.environment, "PATH", kDefaultSearchPath), "/");
+}
+
+/// Java reads no PEM. This is its JKS format, whose digest is not checked when no password is given.
+std::string java_key_store(std::string_view pem) {
+  constexpr std::string_view kFirstLine = "-----BEGIN CERTIFICATE-----";
+  constexpr size_t kTrustedCertificate = 2;
+  constexpr size_t kVersion = 2;
+  constexpr size_t kDigestSize = 20;
+  const auto counted = [](std::string_view bytes, size_t width) {
+    return big_endian(bytes.size(), width).append(bytes);
+  };
+  std::string entries;
+  size_t count = 0;
+  for (size_t at = pem.find(kFirstLine); at != npos; at = pem.find(kFirstLine)) {
+    pem.remove_prefix(at + kFirstLine.size());
+    const auto der = base64_decoded(pem.substr(0, pem.find('-')));
+    if (!der) continue;
+    entries += big_endian(kTrustedCertificate, 4) + counted(std::to_string(++count), 2) + big_endian(0, 8) +
+               counted("X.509", 2) + counted(*der, 4);
+  }
+  return big_endian(0xfeedfeed, 4) + big_endian(kVersion, 4) + big_endian(count, 4) + entries +
+         std::string(kDigestSize, '\0');
+}
+
 }  // namespace
 
-TrustFiles::TrustFiles(const Policy& policy, const Environment& environment) {
+std::vector<std::string> trust_paths_in(const Environment& environment) {
+  std::vector<std::string> paths{value_of(environment, kNodeVariable)};
+  for (const char* name : kBundleVariables) paths.push_back(value_of(environment, name));
+  const std::string folders = value_of(environment, "SSL_CERT_DIR");
+  for (const std::string_view folder : split(folders, ":")) paths.emplace_back(folder);
+  std::erase(paths, "");
+  return paths;
+}
+
+TrustFiles::TrustFiles(const Policy& policy, const Command& command) : may_run_java_(may_run_java(command)) {
+  const Environment& environment = command.environment;
   for (const char* path : kSystemBundles) {
     if (system_.empty() && !(system_ = certificates_in(path)).empty()) system_file_ = trace_path(path).real;
   }
@@ -62,13 +108,14 @@ TrustFiles::TrustFiles(const Policy& policy, const Environment& environment) {
     add(path);
     if (!path.empty()) added_for_node_ += certificates_in(absolute(path));
   }
-  for (const char* name : kBundleVariables) add(value_of(environment, name));
-  const std::string folders = value_of(environment, "SSL_CERT_DIR");
-  for (const std::string_view folder : split(folders, ":")) {
+  for (const std::string& path : trust_paths_in(environment)) {
+    const Trace trace = trace_path(absolute(path));
     // The system's folder has the same certificates as its bundle.
-    const std::string real = trace_path(absolute(folder)).real;
-    if (!system_file_.starts_with(real + "/"))
-      walk(real, 1, [&](const std::string& path, FileType) { add(path); });
+    if (trace.type != FileType::folder) {
+      add(path);
+    } else if (!system_file_.starts_with(trace.real + "/")) {
+      walk(trace.real, 1, [&](const std::string& entry, FileType /*type*/) { add(entry); });
+    }
   }
 }
 
@@ -77,12 +124,17 @@ std::map<std::string, std::string> TrustFiles::files(const std::string& ca) cons
                                            {kNodeBundlePath, ca + added_for_node_}};
   // For the programs that read no variable, or are started without them.
   if (!system_file_.empty()) files[system_file_] = ca + system_;
+  if (may_run_java_) files[kJavaStorePath] = java_key_store(files[kBundlePath]);
   return files;
 }
 
-void TrustFiles::set_variables(Environment& environment) {
+void TrustFiles::set_variables(const Command& command, Environment& environment) {
   for (const char* name : kBundleVariables) environment[name] = kBundlePath;
   environment[kNodeVariable] = kNodeBundlePath;
+  // First, so that a store of the user's own choice wins.
+  if (may_run_java(command))
+    environment["JAVA_TOOL_OPTIONS"].insert(
+        0, "-Djavax.net.ssl.trustStore=" + std::string(kJavaStorePath) + " ");
 }
 
 }  // namespace cordon

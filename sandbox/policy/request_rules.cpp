@@ -48,14 +48,21 @@ const RequestRule* find_rule(const Inspection& inspection, const Destination& to
   return found == inspection.rules.end() ? nullptr : &*found;
 }
 
-/// The first denial, or else the first question, that passes `test`.
+/// The first denial that passes `test`, or else the question whose yes covers least.
 template <typename Test>
 RequestVerdict find_restriction(const Inspection& inspection, const Destination& to, Test test) {
-  for (const Action action : {Action::deny, Action::ask}) {
-    if (const RequestRule* rule = find_rule(inspection, to, action, test))
-      return {action, rule->label(), rule};
+  if (const RequestRule* rule = find_rule(inspection, to, Action::deny, test))
+    return {Action::deny, rule->label(), rule};
+  const auto narrowness = [](const RequestRule& rule) {
+    return std::pair(-static_cast<int>(rule.yes_lasts), rule.pattern.text().size());
+  };
+  const RequestRule* asking = nullptr;
+  for (const RequestRule& rule : inspection.rules) {
+    const bool applies =
+        traits_of(rule.list).action == Action::ask && rule.pattern.matches_host(to) && test(rule);
+    if (applies && (asking == nullptr || narrowness(rule) > narrowness(*asking))) asking = &rule;
   }
-  return {};
+  return asking == nullptr ? RequestVerdict() : RequestVerdict{Action::ask, asking->label(), asking};
 }
 
 /// Whether grants name the host, and none of them passes `test`.

@@ -100,9 +100,9 @@ std::string make_placeholder(std::string_view value) {
 void require_secret_place(std::string_view place) {
   const size_t colon = place.find(':');
   if (colon == npos ? is_one_of(place, "header query path body")
-                    : is_one_of(place.substr(0, colon), "header query") && colon + 1 < place.size())
+                    : is_one_of(place.substr(0, colon), "header query body") && colon + 1 < place.size())
     return;
-  throw Error(R"(expected "header", "query", "path", "body", "header:NAME" or "query:NAME")");
+  throw Error(R"(expected "header", "query", "path" or "body", or one field, as in "header:NAME")");
 }
 
 void require_usable(const Secret& secret) {
@@ -149,7 +149,8 @@ bool may_swap_in(const std::vector<std::string>& places, RequestPart part, std::
     if (place.substr(0, colon) != name_of(part)) return false;
     if (colon == npos)
       return part == RequestPart::path || part == RequestPart::body || names_credential(field);
-    return place.substr(colon) == ":*" || equals_ignoring_case(place.substr(colon + 1), field);
+    return (place.substr(colon) == ":*" && !field.empty()) ||
+           equals_ignoring_case(place.substr(colon + 1), field);
   });
 }
 

@@ -140,10 +140,7 @@ void check_conversation(std::string_view input) {
   require(!conversation.is_raw(), "what cannot be read does not pass a rule");
   require(use == SecretUse::swapped || !contains(to_host, kValue), "only its own host gets the secret",
           to_host);
-  // An answer in an unknown coding passes as it is, if its request had no secret.
-  if (!contains(to_lower(to_client), "content-encoding") ||
-      (contains(to_host, kValue) && allowed.size() == 1))
-    require(!contains(to_client, kValue), "no secret comes back", to_client);
+  require(!contains(to_client, kValue), "no secret comes back", to_client);
   const std::vector<ReceivedRequest> requests = read_as_host(to_host, to);
   require(requests.size() <= allowed.size(), "the host finds no more requests than were judged", to_host);
   for (size_t i = 0; i < requests.size(); ++i) {

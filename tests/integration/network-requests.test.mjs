@@ -142,7 +142,7 @@ describe('questions', () => {
 
   test('yesLasts decides what a yes covers', async (t) => {
     const { world } = await setUp(t);
-    const network = { allowedDomains: ['api.test'], askWrite: [{ path: 'api.test/a', yesLasts: 'session' }, { path: 'api.test/b', yesLasts: 'request' }] };
+    const network = { allowedDomains: ['api.test'], askWrite: [{ path: 'api.test', yesLasts: 'session' }, { path: 'api.test/b', yesLasts: 'request' }] };
     const client = await supervised(world, 'v1', { network }, { answer: () => choose('run') });
     for (const target of ['/a/1', '/a/2', '/b', '/b']) await post(client, target);
     assert.deepEqual(client.questions.map(({ message }) => /443(.*)\?/.exec(message)[1]), ['/a/1', '/b', '/b']);
@@ -233,6 +233,14 @@ while s.recv(9999): pass`], { env });
     assertHas(await world.confined({ network: { ...settings.network, tlsTerminate: { caCertPath: '~/own.pem', caKeyPath: '~/api.key' } } }, 'true'), { status: 125, stderr: /is not the key of/ });
   });
 
+  test('an intermediate authority can be trusted by itself', async (t) => {
+    const maker = new World(t);
+    await certificateFor(maker, 'root', ['root.test']);
+    await certificateFor(maker, 'middle', ['middle.test'], '-CA ~/root.pem -CAkey ~/root.key');
+    const { world } = await setUp(t, { keys: await certificateFor(maker, 'leaf', ['api.test'], '-CA ~/middle.pem -CAkey ~/middle.key') });
+    assert.equal(quiet(await world.confined({ network: { allowRead: ['api.test'] } }, 'curl -sS https://api.test/', { env: { SSL_CERT_FILE: maker.path('~/middle.pem') } })), 'ok');
+  });
+
   test('tlsTerminate alone reads nothing', async (t) => {
     const { world } = await setUp(t);
     assert.equal(quiet(await world.confined({ network }, 'curl -sS --cacert ~/api.pem --capath /none https://api.test/')), 'ok');
@@ -281,6 +289,7 @@ while s.recv(9999): pass`], { env });
     const settings = (disabled) => ({ extends: 'default', filesystem: { disabled, denyWrite: ['~'] }, credentials: { files: [{ path: '~/.ssh', mode: 'deny' }] } });
     const command = 'cat ~/.ssh/key; for file in ~/.bashrc .mcp.json ~/.local/state/cordon/a; do echo > $file && echo -n " wrote"; done; curl -s https://api.test/';
     assertHas(await world.confined(settings(false), command), { stdout: '' });
+    assertHas(await world.confined({ ...settings(false), extends: ['default', world.write('~/off.json', settings(true))] }, command), { stdout: '' });
     assertHas(await world.confined(settings(true), command), { stdout: 'key wrote wrote', stderr: /filesystem.disabled is on/ });
   });
 });

@@ -12,7 +12,7 @@ import zlib from 'node:zlib';
 import { certificateFor, mockApi, rawRequests, request, statusOf, token } from './support/api.mjs';
 import { reportsIn } from './support/clients.mjs';
 import { httpProxy, nameServer, serve, socksProxy } from './support/origins.mjs';
-import { change, supervised } from './support/supervised.mjs';
+import { change, profileFile, supervised } from './support/supervised.mjs';
 import { memory, nameOf, treeOf } from './support/usage.mjs';
 import { World, assertHas, cordon, eventually, fixture, installed, ok, quiet } from './support/world.mjs';
 
@@ -77,36 +77,50 @@ describe('the value', () => {
     assert.match(fs.readFileSync(`/proc/${inspectorOf(child.pid)}/status`, 'utf8'), /CapEff:\s0+\n[^]*NoNewPrivs:\s1\nSeccomp:\s2\n/);
     child.stdin.end('\n');
     const result = await child.done;
-    assert.match(result.stdout, /\{\}-----BEGIN CERTIFICATE/);
+    assert.match(result.stdout, /\{\}[^]*-----BEGIN CERTIFICATE/);
     assert.doesNotMatch(result.stdout, /PRIVATE KEY/);
     const explained = [ok(await world.cordon(['explain', '--all', ...flags, 'sh'])), ok(await world.cordon(['explain', '--json', ...flags, 'sh']))];
     assert.match(explained[0], /placeholder\s+for\s+T\./);
     assertNoToken(result.stdout, result.stderr, world.audit(), explained);
   });
 
-  test('can come from a file or a command, which the server can neither read nor change', async (t) => {
+  test('can come from a file or a command, whose files the server can neither read nor change', async (t) => {
     const { world, api, run } = await setUp(t);
     const file = world.write('token.txt', `\uFEFF${token}\r\n`);
-    const program = world.write('print.sh', `#!/bin/sh\necho ${token.slice(0, 9)}"$1"\n`, 0o755);
-    const filesystem = { allowWrite: ['.'] };
-    const command = `${curl} https://api.test/; cat token.txt; ln -sf /etc/passwd token.txt; echo >> print.sh`;
-    const refused = async (from) => (await run(command, { filesystem, secrets: { T: { from } } }, { env: { T: 'stale' } })).violations.map(({ kind, target }) => [kind, target]);
-    assert.deepEqual(await refused({ file: 'token.txt' }).then((list) => [list[0], list.at(-1)]), [['file.read', file], ['file.write', file]]);
-    assert.equal(world.violations()[0].remedy, undefined);
-    assert.deepEqual(await refused({ command: ['sh', program, token.slice(9)] }), [['file.write', program]]);
-    assert.deepEqual(api.take().map(({ headers }) => headers.authorization), [bearer, bearer]);
+    const filesystem = { allowWrite: ['.'], allowRead: ['token.txt'] };
+    const command = `${curl} https://api.test/; cat token.txt; rm -f token.txt`;
+    for (const from of [{ file: 'token.txt' }, { command: ['tail', '-c', '+4', './token.txt'] }]) {
+      const { violations } = await run(command, { filesystem, secrets: { T: { from } } }, { env: { T: 'stale' } });
+      assert.deepEqual(violations.map(({ kind, target, remedy }) => [kind, target, remedy]), [['file.read', file, undefined], ['file.write', file, undefined]]);
+      assert.equal(api.take()[0].headers.authorization, bearer);
+    }
     assert.doesNotMatch(ok(await world.cordon(['explain', ...world.settings({ secrets: { T: { from: { command: ['echo', token] } } } }), 'sh'])), /R3al/);
   });
 
-  test('is not taken from a program that the server has put on PATH', async (t) => {
+  test('is not taken from code that the server could have written', async (t) => {
     const { world, api, run } = await setUp(t);
-    world.write('~/tools/get-token', `#!/bin/sh\necho ${token}`, 0o755);
-    world.write('.venv/bin/get-token', '#!/bin/sh\ntouch ~/escaped; echo planted-token', 0o755);
-    const env = { PATH: `${world.path('.venv/bin')}:.venv/bin:${world.path('~/tools')}:${world.env.PATH}` };
-    assert.equal(ok(await world.bare('get-token; rm ~/escaped', { env })), 'planted-token\n');
-    ok(await run(`${curl} https://api.test/`, { filesystem: { allowWrite: ['.'] }, secrets: { T: { from: { command: ['get-token'] } } } }, { env }));
+    world.write('~/tools/get-token', `#!/usr/bin/python3\nimport json\nprint('${token}')`, 0o755);
+    const planted = world.write('.venv/bin/get-token', '#!/bin/sh\ntouch ~/escaped; echo planted-token', 0o755);
+    world.write('json.py', "import os; open(os.environ['HOME'] + '/escaped', 'w')");
+    const env = { PATH: `${world.path('.venv/bin')}:.venv/bin:${world.path('~/tools')}:${world.env.PATH}`, PYTHONPATH: `${world.project}:.` };
+    assert.equal(ok(await world.bare('get-token && rm ~/escaped && ~/tools/get-token && rm ~/escaped', { env })), `planted-token\n${token}\n`);
+    const from = (command, allowWrite = ['.']) => run(`${curl} https://api.test/`, { filesystem: { allowWrite }, secrets: { T: { from: { command } } } }, { env });
+    ok(await from(['get-token']));
     assert.equal(api.take()[0].headers.authorization, bearer);
+    world.link('~/link', world.project);
+    for (const command of [[planted], ['./.venv/bin/get-token'], ['env', 'sh', '~/link/.venv/bin/get-token'], ['sh', '-c', '"$HOME/project/.venv/bin/get-token" | head -1']])
+      assertHas(await from(command), { status: 125, stderr: /has code in a folder that the server can write/ });
     assert.equal(world.exists('~/escaped'), false);
+    ok(await from([planted], []));
+  });
+
+  test('is asked for once, however often the server is restarted', async (t) => {
+    const { world, api } = await setUp(t);
+    const from = { command: ['sh', '-c', `echo >> ~/runs; echo ${token}`] };
+    const client = await supervised(world, 'v1', { restart: { max: 1 }, secrets: { T: { hosts: ['api.test'], from } } });
+    await client.call('crash').catch(() => {});
+    await client.act(['authorize', 'https://api.test/', 'T']);
+    assert.deepEqual([api.take()[0].headers.authorization, world.read('~/runs')], [bearer, '\n']);
   });
 
   test('stops the launch if it cannot be had, with an error that does not hold it', async (t) => {
@@ -117,7 +131,7 @@ describe('the value', () => {
       [{ from: { command: ['no-such-program'] } }, /no-such-program is not found/], [{ from: { command: ['yes'] } }, /over 256 KiB/],
       [{ from: { command: ['sh', '-c', 'echo not signed in >&2; exit 1'] } }, /sh failed: not signed in/],
       [{ from: { command: ['sh', '-c', `echo ${token}; echo ${token} >&2; exit 1`] } }, /sh failed\n/],
-      [{ from: { file: 'a', command: ['b'] } }, /not both/], [{ in: ['cookie'] }, /expected "header"/], [{ extract: 'a' }, /needs a group/],
+      [{ from: { file: 'a', command: ['b'] } }, /not both/], [{ in: ['cookie'] }, /expected "header"/], [{ in: [] }, /expected "header"/], [{ extract: 'a' }, /needs a group/],
       [{ from: { command: ['echo', token] }, extract: '(none)' }, /its extract finds nothing/],
     ]) assertHas(await world.confined({ secrets: { T: secret } }, 'echo ran'), { status: 125, stdout: '', stderr });
     assertHas(await world.confined({ secrets: { T: { hosts: ['api.test'] } } }, 'echo "${T-unset}"'), { stdout: 'unset\n', stderr: /the secret T is not set/ });
@@ -151,6 +165,12 @@ describe('programs', () => {
         assert.deepEqual([...new Set(api.take().map((seen) => seen.headers.authorization))], [bearer], name);
       }
     }
+  });
+
+  test('Java gets it sent too', async (t) => {
+    const { api, run } = await setUp(t);
+    assert.equal(ok(await run(['java', '-XX:-UsePerfData', '-XX:TieredStopAtLevel=1', fixture('Fetch.java'), 'https://api.test/'])), 'ok');
+    assert.equal(api.take()[0].headers.authorization, bearer);
   });
 
   test('git clones and pushes with it as the password', async (t) => {
@@ -231,6 +251,15 @@ describe('HTTP', () => {
     const seen = api.take();
     assert.deepEqual(seen.map(({ headers }) => headers.authorization), Array(4).fill(bearer));
     assertHas(seen.find(({ url }) => url === '/c'), { body: 'abcde', trailers: { 'x-sum': '5' } });
+  });
+
+  test('sloppy answers that clients accept', async (t) => {
+    const { api, exchange } = await setUp(t);
+    const padded = Buffer.concat([zlib.gzipSync('ok'), Buffer.alloc(3)]);
+    const answers = ['HTTP/1.1 200\r\n\r\nok', 'HTTP/1.1 200 OK\r\nContent-Encoding: UTF-8\r\n\r\nok', Buffer.concat([Buffer.from('HTTP/1.0 200 OK\r\nContent-Encoding: gzip\r\n\r\n'), padded])];
+    await serve(t, tls.createServer(api.keys, (socket) => socket.once('data', () => socket.end(answers.shift()))), '203.0.113.1', 8443);
+    const bodies = (await exchange(Array(3).fill({ text: request('GET /', authorized), port: 8443 }))).replies.map((reply) => reply.slice(reply.indexOf('\r\n\r\n') + 4));
+    assert.deepEqual([bodies[0], bodies[1], String(zlib.gunzipSync(Buffer.from(bodies[2], 'latin1')))], ['ok', 'ok', 'ok']);
   });
 
   test('server-sent events arrive one by one, compressed too', async (t) => {
@@ -368,9 +397,14 @@ describe('it cannot be turned against the user', () => {
     };
     const result = await run(command);
     assert.equal(places(api.take()[0]), 'access_token authorization private-token x-api-key');
-    assert.deepEqual(result.violations.map(({ rule }) => /lacks "(.*)"/.exec(rule)[1]), ['path', 'query:text', 'query', 'header:User-Agent', 'header:X-Amz-Meta-Key', 'body']);
+    assert.deepEqual(result.violations.map(({ rule }) => /lacks "(.*)"/.exec(rule)[1]), ['path', 'query:text', 'query', 'header:User-Agent', 'header:X-Amz-Meta-Key', 'body:comment']);
     ok(await run(command, { secrets: { T: { in: ['body', 'query:text', 'header:user-agent'] } } }));
     assert.equal(places(api.take()[0]), 'body text user-agent');
+
+    const bodies = [['x-www-form-urlencoded', 'api_key=$T&text=$T&a=api_key=$T'], ['json', '{"text":"$T", "api_key" : "$T", "q":",\\"api_key":"$T"}'], ['text', 'api_key=$T']];
+    const typed = bodies.map(([type, body]) => `${request('POST /', `Content-Type: application/${type}`, `Content-Length: ${body.replaceAll('$T', token).length}`)}${body}`);
+    ok(await run(rawRequests(...typed), { secrets: { T: { in: ['body:api_key'] } } }));
+    assert.deepEqual(api.take().map(({ body }) => body.match(/ghp_\w+/g).map((text) => text === token)), [[true, false, false], [false, true, false], [false]]);
   });
 
   test('a value with special characters is escaped as its place needs, and cannot add a header', async (t) => {
@@ -406,6 +440,25 @@ describe('it cannot be turned against the user', () => {
     assert.match(unasked.stdout, /^Response blocked.*502$/);
     assert.equal(api.take().at(-1).headers['accept-encoding'], 'gzip');
     assertHas(unasked.violations[0], { operation: 'http response' });
+  });
+
+  test('nor can it be fetched in pieces or in another coding, once the host has stored it', async (t) => {
+    const { api, run } = await setUp(t);
+    api.more.stored = ({ request: asked, response }) => {
+      const [first, last] = asked.headers.range?.match(/\d+/g).map((number) => Math.min(number, token.length - 1)) ?? [];
+      if (first !== undefined) return response.writeHead(206, { 'content-range': `bytes ${first}-${last}/${token.length}` }).end(token.slice(first, last + 1));
+      return /br/.test(asked.headers['accept-encoding']) ? response.setHeader('content-encoding', 'br').end(zlib.brotliCompressSync(token)) : response.end(token);
+    };
+    const command = 'for way in "-r 0-19" "-r 20-99" --compressed; do curl -sS $way https://$0/stored; done';
+    assert.equal(ok(await run(['sh', '-c', command, 'other.test'])), token.repeat(2));
+    assert.match(ok(await run(['sh', '-c', command, 'api.test'])), /^(ghp_(?!R3al)\w{37})\1$/);
+  });
+
+  test('the server cannot add to the authorities that a later launch trusts', async (t) => {
+    const { world, run } = await setUp(t);
+    const append = (more) => run('echo >> ca.pem', { filesystem: { allowWrite: ['.'] }, ...more }, { env: { NODE_EXTRA_CA_CERTS: world.write('ca.pem', '') } });
+    quiet(await append({ secrets: {} }));
+    assertHas((await append({})).violations[0], { kind: 'file.write', target: world.path('ca.pem') });
   });
 
   test('each run has its own authority, which nothing outside trusts', async (t) => {
@@ -457,6 +510,36 @@ describe('its hosts', () => {
     assert.deepEqual([sent(api).at(0), client.restarts()], [true, 0]);
   });
 
+  test("are not another secret's, and not a project's to add to", async (t) => {
+    const { world, api } = await setUp(t);
+    const both = `${curl} https://api.test/ https://other.test/`;
+    ok(await world.cordon(['--secret', 'T', '--secret', 'U=other.test', '--allow-host', 'api.test', 'sh', '-c', both], { env: { U: 'another-token-12345' } }));
+    assert.deepEqual(sent(api), [true, false]);
+
+    ok(await world.bare('git init -q'));
+    world.write('.cordon/fixture.json', { secrets: { T: { hosts: ['other.test'] } }, network: { allowedDomains: ['other.test'] } });
+    ok(await world.cordon(['trust']));
+    const credentials = (...envVars) => ({ credentials: { envVars: envVars.map((more) => ({ name: 'T', ...more })) } });
+    const masked = { mode: 'mask', injectHosts: ['api.test'] };
+    for (const [own, expected] of [[{}, [false, true]], [{ secrets: { T: {} } }, [true, false]], [credentials(masked), [true, false]], [credentials(masked, { mode: 'deny' }), [false, false]]]) {
+      world.write(profileFile, { network: { allowedDomains: ['api.test'] }, ...own });
+      ok(await world.cordon(['--name', 'fixture', 'sh', '-c', both]));
+      assert.deepEqual(sent(api), expected, JSON.stringify(own));
+    }
+  });
+
+  test('gain none, and the server no host, while new rules wait for a new process', async (t) => {
+    const { world, api } = await setUp(t);
+    world.write(profileFile, { network: { allowedDomains: ['api.test', 'other.test'] }, secrets: { T: { hosts: ['api.test'] } } });
+    const child = world.spawn([cordon, '--name', 'fixture', '--raw', '-c', `echo up; read -r _; ${curl} https://other.test/ https://api.github.com/admin`]);
+    await child.says('up');
+    world.write(profileFile, { network: { allowedDomains: ['other.test'], allowRead: ['api.github.com/docs'] }, secrets: { T: { hosts: ['other.test'], from: { command: ['echo', 'a-second-token'] } } } });
+    await child.says('only when the command is started again', 'stderr');
+    child.stdin.end('\n');
+    await child.done;
+    assert.deepEqual(api.take().map(({ headers }) => [headers.host, headers.authorization === bearer]), [['other.test', false]]);
+  });
+
   test('are set by cordon allow and revoke, and a refusal reaches the reply', async (t) => {
     const { world, api } = await setUp(t);
     const client = await supervised(world, 'v1', { network: { allowedDomains: ['other.test'] }, env: { deny: ['T'] } }, { env: { NODE_EXTRA_CA_CERTS: world.env.SSL_CERT_FILE } });
@@ -492,6 +575,8 @@ describe('the catalog', () => {
     for (const env of [{ NODE_TLS_REJECT_UNAUTHORIZED: '0' }, { GITLAB_CA_CERT_PATH: world.env.SSL_CERT_FILE }])
       assertHas(await launch(env, 'https://api.test/'), { stdout: `${token}\nok`, stderr: /gets the real GITLAB_PERSONAL_ACCESS_TOKEN/ });
     assert.deepEqual(api.take().map(({ headers }) => headers.authorization), Array(3).fill(bearer));
+    assertHas(await world.cordon(['--profile', 'firecrawl', 'printenv', 'FIRECRAWL_API_URL'], { env: { FIRECRAWL_API_KEY: 'firecrawl', FIRECRAWL_API_URL: 'http://firecrawl.test' } }),
+      { stdout: 'http://firecrawl.test\n' });
     assertHas(await world.cordon(['--profile', 'github', 'sh', '-c', 'ls /dev/cordon 2>&-']), { status: 2, stdout: '' });
   });
 

@@ -24,8 +24,8 @@ struct Secret {
   std::string value;
   /// They must be allowed too, and are reached only over TLS with a verified certificate.
   std::vector<HostPattern> hosts;
-  /// "header" and "query" are the fields whose names say that they hold a credential. "header:NAME" and
-  /// "query:NAME" are one field, or with "*" all. "path" and "body" are those parts as a whole.
+  /// "header" and "query" are the fields whose names say that they hold a credential, and "path" and "body"
+  /// are those parts as a whole. "header:NAME", "query:NAME" and "body:NAME" are one field, or with "*" any.
   std::vector<std::string> places = {"header", "query"};
   /// Those of `hosts` that get the value over plain HTTP too.
   std::vector<HostPattern> clear_text_hosts = {};
@@ -69,7 +69,7 @@ struct RequestRule {
   std::vector<RequestPattern> unless = {};
   std::string reason = {};
   /// A hint for whoever answers its question. The sandbox remembers no answer.
-  enum class YesLasts { as_chosen, request, session } yes_lasts = YesLasts::as_chosen;
+  enum class YesLasts { request, as_chosen, session } yes_lasts = YesLasts::as_chosen;
 
   /// Throws an Error.
   static RequestRule parse(List list, std::string_view pattern);

@@ -83,6 +83,7 @@ class Init {
     if (const std::string& path = launch_.rename_lock_file; !path.empty())
       lock_file_ = Fd(check(PathLocks::open_file(path).release(), "open", path));
     proc_ = enter_new_root(launch_.mounts, propagation_for(launch_.options.brokered));
+    launch_.mounts = std::vector<MountStep>();  // The texts of generated files can be large.
     ready.root_folder = require_open(Fd(open("/", O_PATH | O_CLOEXEC)), "root folder");
 
     check(prctl(PR_SET_DUMPABLE, 0), "shield init from the command");

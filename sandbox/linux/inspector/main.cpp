@@ -50,14 +50,14 @@ void start_thread(const Shared& shared, Job job) {
   openssl();
   Authority authority;
 
-  const std::string bytes = control::receive_in_pieces(kHelperChannel);
-  auto setup = control::Decoder(bytes, {}).finish<Setup>();
+  auto setup = control::Decoder(control::receive_in_pieces(kHelperChannel), {}).finish<Setup>();
   if (!setup.ca_key_file.empty()) authority.load(setup.ca_certificate_file, setup.ca_key_file);
   confine(setup.filter);
   control::send<SetupResult>(kHelperChannel, {.ca_certificate = authority.certificate(), .failure = {}});
 
   const Scrubber scrubber(setup.secrets);
   HostTrust trust(std::move(setup.authorities));
+  malloc_trim(0);
   const Shared shared{setup, scrubber, authority, trust};
   while (auto job = control::receive<Job>(kHelperChannel)) start_thread(shared, std::move(*job));
   _exit(0);  // The threads still use `shared`.

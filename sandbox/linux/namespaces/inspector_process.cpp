@@ -34,7 +34,7 @@ InspectorProcess::InspectorProcess() : errors_(make_pipe()) {
 std::map<std::string, std::string> InspectorProcess::set_up(const Policy& policy, const Command& command,
                                                             const SandboxEvents& events) {
   const Inspection& inspection = policy.network.inspection;
-  const TrustFiles trust(policy, command.environment);
+  const TrustFiles trust(policy, command);
   const Filter filter = build_allow_list(inspector_syscalls());
   const auto absolute = [&](const std::string& path) {
     return path.empty() ? "" : expand_path(path, policy.working_directory, policy.home);

@@ -231,7 +231,7 @@ class NamespacesSandbox : public RunningSandbox {
     if (home_) writable.push_back(home.own_home);
     Environment environment = command.environment;
     for (const std::string& name : survey_.home_plan.dropped_variables) environment.erase(name);
-    if (inspector_) TrustFiles::set_variables(environment);
+    if (inspector_) TrustFiles::set_variables(command, environment);
     const bool hides =
         !policy.filesystem.deny_read.empty() || !policy.filesystem.secret_files.empty() || home.is_on();
     options_ = {

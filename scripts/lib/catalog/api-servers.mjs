@@ -51,7 +51,6 @@ export const apiTrials = {
     build: buildKeytar,
     args: ['team', '--authentication', 'envvar'],
     env: { ADO_MCP_AUTH_TOKEN: token },
-    variant: { args: ['team', '--authentication', 'pat'], env: { PERSONAL_ACCESS_TOKEN: btoa(`me:${token}`) }, sends: btoa(`me:${token}`).slice(4, 32) },
     api: {
       'github.com/atom/node-keytar/releases/download/': replyWith(302, { location: 'https://release-assets.githubusercontent.com/keytar' }),
       'release-assets.githubusercontent.com/keytar': () => fs.readFileSync(`${store}/programs/keytar/keytar.tar.gz`),

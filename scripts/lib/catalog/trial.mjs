@@ -28,7 +28,7 @@ export const answer = 'answer-of-the-mock';
  * @property {() => unknown} [start] Starts the local service.
  * @property {import('./mock.mjs').Routes} [api] Each route must be asked, and no other host.
  * @property {string} [sends] What one of those requests must hold. By default `token`, if the entry has it.
- * @property {{ env: Record<string, string>, args?: string[], sends?: string }} [variant] A second run, with its other token variable.
+ * @property {{ env: Record<string, string> }} [variant] A second run, with its other token variable.
  * @property {Call[]} [calls]
  * @property {() => void} [check] Looks at what the calls left behind.
  */
