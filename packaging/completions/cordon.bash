@@ -7,7 +7,7 @@ _cordon() {
   _init_completion -s || return
 
   local subcommands='allow doctor explain ignore learn pins profiles revoke status trust unwrap violations wrap'
-  local policy='--profile -s --settings --name --allow-host --allow-read --allow-write --env --publish -c'
+  local policy='--profile -s --settings --name --allow-host --allow-read --allow-write --env --secret --publish -c'
   local subcommand='' flags='--json' valued='' first=2
   [[ $cword -gt 1 && " $subcommands " == *" ${words[1]} "* ]] && subcommand=${words[1]}
   case $subcommand in
@@ -16,7 +16,7 @@ _cordon() {
     ignore) flags+=' --project --undo' valued='-s --settings' ;;
     status) flags+=' --names' ;;
     trust) flags+=' --revoke -y --yes' ;;
-    allow | revoke) flags+=' --project' valued='--host --read --write --socket --env --publish --tool -s --settings' ;;
+    allow | revoke) flags+=' --project' valued='--host --read --write --socket --env --secret --publish --tool -s --settings' ;;
     learn) flags+=' -y --yes' valued='-s --settings' ;;
     violations) flags+=' -f --follow' ;;
     wrap) flags+=' --all --portable --dry-run --private-home --no-private-home' ;;

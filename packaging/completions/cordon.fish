@@ -51,6 +51,7 @@ complete -c cordon -n $own -s V -l version -d 'Print the version'
 complete -c cordon -n "$own; and not __cordon_in run" -l json -d 'Print JSON'
 complete -c cordon -n "$run; or __cordon_in allow revoke ignore learn" -s s -l settings -rF -d 'Settings file'
 complete -c cordon -n "$run; or __cordon_in allow revoke" -l env -xa '(set -xn)' -d 'Pass a variable'
+complete -c cordon -n "$run; or __cordon_in allow revoke" -l secret -x -d 'Give it a placeholder, and a host the value'
 complete -c cordon -n "$run; or __cordon_in allow revoke" -l publish -x -d 'Forward a port into the sandbox'
 complete -c cordon -n "$run; or __cordon_in wrap" -l private-home -d 'Give the server a home of its own'
 
