@@ -44,7 +44,9 @@ class BeastReader : public MessageReader, private beast::http::basic_parser<kIsR
   std::optional<std::string_view> read_body(std::string_view& input, size_t most) override {
     piece_ = {};
     most_ = most;
-    if (Parser::is_done() || (!input.empty() && feed(input))) return piece_;
+    // Beast 1.74 fails an assertion on a part of "0\r\n\r\n" at the very start.
+    const size_t least = Parser::chunked() && !has_chunk_ ? 5 : 1;
+    if (Parser::is_done() || (input.size() >= least && feed(input))) return piece_;
     if (input.size() > kMaxHead) fail(431, "a chunk's size or its trailers are over 64 KiB");
     return std::nullopt;
   }
@@ -94,11 +96,14 @@ class BeastReader : public MessageReader, private beast::http::basic_parser<kIsR
     return on_body_impl(body, error);
   }
   void on_body_init_impl(const boost::optional<std::uint64_t>& /*length*/, Code& /*error*/) override {}
-  void on_chunk_header_impl(std::uint64_t /*size*/, Text /*extensions*/, Code& /*error*/) override {}
+  void on_chunk_header_impl(std::uint64_t /*size*/, Text /*extensions*/, Code& /*error*/) override {
+    has_chunk_ = true;
+  }
   void on_finish_impl(Code& /*error*/) override {}
 
   http::Head head_;
   bool has_head_ = false;
+  bool has_chunk_ = false;
   std::string_view piece_;
   size_t most_ = 0;
 };

@@ -83,10 +83,11 @@ void Scrubber::scrub(std::string& text, const OnFound& on_found) const {
   for (size_t at = 0; !forms_.empty() && at + gram_size_ <= text.size(); at += stride_) {
     const std::uint64_t hash = hash_at(text.data() + at);
     if (!filter_[hash >> (64 - kFilterBits)]) continue;
-    for (const Gram& gram : std::ranges::equal_range(grams_, hash, {}, &Gram::hash)) {
-      const Form& form = forms_[gram.form];
-      if (gram.offset <= at && text.compare(at - gram.offset, form.text.size(), form.text) == 0)
-        found.emplace_back(at - gram.offset, &form);
+    for (auto gram = std::ranges::lower_bound(grams_, hash, {}, &Gram::hash);
+         gram != grams_.end() && gram->hash == hash; ++gram) {
+      const Form& form = forms_[gram->form];
+      if (gram->offset <= at && text.compare(at - gram->offset, form.text.size(), form.text) == 0)
+        found.emplace_back(at - gram->offset, &form);
     }
   }
   for (const auto& [at, form] : found) {
