@@ -188,7 +188,8 @@ consteval auto make_key_table() {
     {"network.mitmProxy", section, {}, kOnceRefused},
     inspected(row<&S::network, &Net::mitm_proxy, &Mitm::socket_path>("network.mitmProxy.socketPath", kFile)),
     inspected(row<&S::network, &Net::mitm_proxy, &Mitm::domains>("network.mitmProxy.domains", kFixedHost)),
-    row<&S::network, &Net::denied_domain_reasons>("network.deniedDomainReasons", {.was_ignored = true}),
+    row<&S::network, &Net::denied_domain_reasons>("network.deniedDomainReasons",
+        {.listing = omitted, .was_ignored = true}),
 
     shared(inspected(row<&S::secrets, &S::Secrets::names>("secrets", {.require_valid = require_secret_name, .may_be_secret = true}))),
     shared(inspected(row<&S::secrets, &S::Secrets::hosts>("secrets.*.hosts",

@@ -45,6 +45,7 @@ void list_entries(const Key& key, const Field<T>& field, std::vector<ListedRule>
         !begun.emplace(entry.name, entry.origin).second)
       continue;
     if (key.has_one_value() && last[entry.name] != &entry) continue;
+    if (key.traits.was_unsupported && entry.value == T()) continue;  // It asks for nothing.
     rules.push_back(
         {.key = key.name, .name = entry.name, .value = shown_value(key, entry), .origin = entry.origin});
   }

@@ -106,7 +106,8 @@ void check_conversation(std::string_view input) {
       .to = to,
       .judge = [&](const Judge& asked) -> Judge::Answer {
         HttpRequest request{to, asked.method, asked.target};
-        for (const Field& field : asked.fields) request.fields.emplace_back(field.name, field.value);
+        for (const inspector::Field& field : asked.fields)
+          request.fields.emplace_back(field.name, field.value);
         require(!contains(request.target, kValue), "the gateway is shown no secret");
         if (judge_request(rules, request).action != RequestVerdict::Action::allow) return "a rule";
         allowed.push_back(asked.method + " " + asked.target);

@@ -583,8 +583,9 @@ describe('the catalog', () => {
   test('names what it leaves out where OpenSSL is missing, and a secret of the user stops the launch there', async (t) => {
     const world = new World(t);
     const library = /\S*libssl.so.3(?= \()/.exec(ok(await world.bare('ldd /usr/bin/openssl')).replace(/.*=>/g, ''))[0];
-    const without = (...flags) => world.bare(['unshare', '--map-root-user', '--mount', 'sh', '-c', `mount --bind /dev/null ${library} && exec "$@"`, '-',
-      cordon, '--profile', 'github', ...flags, 'printenv', name], { env: { [name]: token } });
+    const lacking = ['unshare', '--map-root-user', '--mount', 'sh', '-c', `mount --bind /dev/null ${library} && exec "$@"`, '-', cordon];
+    const without = (...flags) => world.bare([...lacking, '--profile', 'github', ...flags, 'printenv', name], { env: { [name]: token } });
+    assert.match(ok(await world.bare([...lacking, 'doctor'])), /the inspector[^]*need OpenSSL 3/);
     assertHas(await without(), { status: 0, stdout: `${token}\n`, stderr: /gets its real tokens, because .* need OpenSSL 3: .*libssl.so.3/ });
     assertHas(await without('--secret', name), { status: 125, stdout: '', stderr: /need OpenSSL 3/ });
   });

@@ -349,9 +349,7 @@ describe('files', () => {
       network: { default: 'deny', allowMachLookup: ['a'], allowLocalPorts: [1], deniedDomainReasons: { a: 'b' }, denyWrite: [], requireHostMatch: false },
     }));
     for (const [key, value] of Object.entries({
-      credentials: { envVars: [{ name: 'A', mode: 'mask' }] }, default: 'allow', 'filesystem.default': 'allow', 'filesystem.disabled': true,
-      'network.tlsTerminate': {}, 'network.mitmProxy': { socketPath: '/a' }, 'network.denyWrite': ['a.test'], 'network.askRead': ['a.test'],
-      'network.refuseOpaqueTunnels': true, 'network.stripResponseHeaders': ['set-cookie'],
+      'credentials.awsPairs': [{}], default: 'allow', 'filesystem.default': 'allow', 'network.filterRequest': 'a',
     })) {
       assertHas(await load(world, nested(key, value)), { status: 125, stderr: new RegExp(`:1: ${key}: .*Cordon (does not have|has only)`) });
     }

@@ -111,7 +111,7 @@ TEST(Profile, RefusesAValueThatItCouldNotEnforce) {
       {R"({"network": {"ask": "false"}})", "true or false"},
       {R"({"network": null})", "expected an object"},
       {R"({"network": {"deniedResolvedAddresses": ["10.0.0.0/33"]}})", "0 to 32"},
-      {R"({"network": {"tlsTerminate": {}}})", "network.tlsTerminate: Cordon does not have"},
+      {R"({"network": {"filterRequest": {}}})", "network.filterRequest: Cordon does not have"},
       {R"({"filesystem": {"denyRead": ["/a\u0000b"]}})", "NUL"},
       {R"({"filesystem": {"denyRead": ["${hoem}/a"]}})", "unknown variable"},
       {R"({"tools": {"pin": "on"}})", "enforce"},

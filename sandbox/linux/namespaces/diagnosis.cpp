@@ -3,6 +3,7 @@
 
 #include "base/error.hpp"
 #include "sandbox/linux/namespaces/backend.hpp"
+#include "sandbox/linux/namespaces/inspector_process.hpp"
 #include "sandbox/plan/ripgrep.hpp"
 
 namespace cordon {
@@ -41,6 +42,18 @@ Trial try_sandbox(const Backend& backend, const std::string& home) {
   return trial;
 }
 
+std::string inspector_error(const std::string& home) {
+  Policy policy;
+  policy.working_directory = "/";
+  policy.home = home;
+  try {
+    InspectorProcess().set_up(policy, {.arguments = {}, .environment = current_environment()}, {});
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return {};
+}
+
 std::string ripgrep_error() {
   if (!Ripgrep::is_installed()) return "Install it as /usr/bin/rg: sudo apt install ripgrep (or dnf, pacman)";
   try {
@@ -75,6 +88,12 @@ std::vector<Requirement> NamespacesBackend::diagnose(const std::string& home) co
                                 "rules for names that do not exist yet, Unix sockets, the network without "
                                 "proxy variables, and reports of file refusals",
                             .fix = "It cannot run because " + features.why_no_broker});
+    const std::string inspector = inspector_error(home);
+    requirements.push_back(
+        {.name = "the inspector",
+         .is_met = inspector.empty(),
+         .lost = "no server starts with a secret or a request rule, and the catalog masks no token",
+         .fix = inspector});
   }
   requirements.push_back(
       {.name = "Landlock (ABI " + std::to_string(features.landlock_abi) + ")",
