@@ -97,10 +97,12 @@ std::string without_list_entries(const JsonDocument& document, std::string_view 
   // From the end, so that the offsets stay valid.
   for (auto entry = list->children.rbegin(); entry != list->children.rend(); ++entry) {
     const JsonNode* path = entry->find("path");
-    const bool goes = is_unwanted(path == nullptr ? entry->text : path->text);
+    const bool goes = is_unwanted(list->type == JsonNode::Type::object ? entry->key
+                                  : path == nullptr                    ? entry->text
+                                                                       : path->text);
     if (const size_t comma = comma_after(*entry); comma != npos && (goes || drops_comma))
       text.erase(comma, 1);
-    if (goes) erase_with_its_space(text, entry->begin, entry->end);
+    if (goes) erase_with_its_space(text, entry->key_begin, entry->end);
     drops_comma = drops_comma && goes;
   }
   return document.file().encode(text);

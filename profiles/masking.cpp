@@ -46,6 +46,7 @@ std::optional<std::string> read_source(const SecretRule& rule, const Config& con
   } else {
     if (!is_descriptor_path(rule.file)) masking.files[rule.file];
     if (!text) text = read_secret_file(rule);
+    if (!text) masking.notices.push_back(rule.file + " is not masked, because it does not exist");
     if (!text || rule.masks_file) return text;
     if (is_descriptor_path(rule.file) || !version_of(rule.file).is_file) masking.outputs[source] = *text;
   }
@@ -93,6 +94,9 @@ void mask(const SecretRule& rule, const Config& config, Masking& masking) {
                    (hides ? "none of it" : "it as it is"));
     if (hides) return;
   }
+  if (!rule.masks_file && rule.extract.empty() && contains(trim(*text), "\n"))
+    masking.notices.push_back("the secret " + rule.secret.name +
+                              " has several lines, which no header can hold; \"extract\" can pick one");
   const std::string masked = masked_text(*text, parts, rule, masking.secrets);
   if (rule.masks_file) {
     masking.files[rule.file] = masked;

@@ -72,7 +72,8 @@ class ProfileReader {
 
  private:
   [[noreturn]] void fail(const JsonNode& node, std::string_view key, const std::string& problem) const {
-    throw Error(document_.where(node.key_begin) + ": " + excerpt(key) + ": " + problem);
+    throw Error(document_.where(node.key_begin) + ": " +
+                excerpt(replace_all(key, ".*.", "." + section_name_ + ".")) + ": " + problem);
   }
 
   const std::vector<JsonNode>& children(const Key& key, const JsonNode& node, Type type) const {
@@ -116,7 +117,8 @@ class ProfileReader {
         return read_section(node, std::string(key.name) + ".", key.traits.ignores_the_rest);
       case Shape::section_map:
         for (const JsonNode& entry : children(key, node, Type::object)) {
-          children(key, entry, Type::object);
+          if (entry.type != Type::object)
+            fail(entry, std::string(key.name) + "." + entry.key, "expected an object, in { }");
           section_name_.clear();
           if (!std::holds_alternative<std::monostate>(key.member)) read_text(key, as_text(entry, entry.key));
           section_name_ = entry.key;

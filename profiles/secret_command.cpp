@@ -130,7 +130,8 @@ SecretCommand::SecretCommand(std::vector<std::string> words, const Config& confi
   }
   program_ = find_program(words_.front(), environment_["PATH"], config.folders.working).value_or("");
   if (program_.empty())
-    throw Error(printable(words_.front()) + " is not found in the part of PATH that no server can write");
+    throw Error(printable(words_.front()) + " is not found in the part of PATH that no server can write" +
+                (contains(words_.front(), " ") ? "; give each word as a string of its own" : ""));
 
   // A script could be kept from changing, but not all that it loads from beside it.
   const auto trees =

@@ -31,6 +31,23 @@ std::vector<Entry<T>> entries_for(const Field<T>& field, const std::string& name
   return entries;
 }
 
+bool is_host(std::string_view entry) {
+  return entry != kNoHost && entry != kDefaultHosts;
+}
+
+/// VAR=VALUE is an easy mistake, and a token would pass for a host, and be shown, saved and looked up as one.
+bool may_be_token(const SecretOption& option) {
+  const std::string_view name = std::string_view(option.host).substr(0, option.host.rfind(':'));
+  const std::string_view last_label = name.substr(name.rfind('.') + 1);
+  const bool is_usual_name = contains(name, ".") && (last_label.starts_with("xn--") ||
+                                                     last_label.find_first_of("0123456789_-") == npos);
+  const bool has_port_or_scheme = contains(option.host, ":");
+  return option.host == value_of(current_environment(), option.name) ||
+         option.host != to_lower(option.host) ||
+         !(is_usual_name || has_port_or_scheme || Address::parse(name) ||
+           is_one_of(name, "localhost * <allowed>"));
+}
+
 std::string without_scheme(std::string_view host) {
   return std::string(host.substr(host.starts_with(kClearTextScheme) ? kClearTextScheme.size() : 0));
 }
@@ -153,14 +170,15 @@ class SecretRuleReader {
                                 " are left out, because that secret is your own");
     // The catalog's hosts add to the default, and anyone else's replace both.
     const auto is_catalogs = [](const auto& entry) { return is_from_catalog(entry.origin); };
-    if (std::ranges::all_of(entries, is_catalogs)) {
+    if (std::ranges::all_of(entries, is_catalogs) ||
+        std::ranges::count(entries, kDefaultHosts, &Entry<std::string>::value) > 0) {
       rule_.secret.hosts = hosts_allowed_by_name(config_.settings, /*with_projects=*/!is_users());
       if (is_named_by(is_from_catalog)) rule_.secret.clear_text_hosts = hosts_of_plain_urls(config_);
     } else {
       std::erase_if(entries, is_catalogs);
     }
     for (const auto& entry : entries) {
-      if (entry.value == kNoHost) continue;
+      if (!is_host(entry.value)) continue;
       rule_.secret.hosts.push_back(HostPattern::parse(without_scheme(entry.value)));
       if (entry.value.starts_with(kClearTextScheme))
         rule_.secret.clear_text_hosts.push_back(rule_.secret.hosts.back());
@@ -217,39 +235,40 @@ void require_secret_name(std::string_view name) {
 }
 
 void require_secret_host(std::string_view host) {
-  if (host != kNoHost) HostPattern::parse(without_scheme(host));
+  if (is_host(host)) HostPattern::parse(without_scheme(host));
 }
 
 SecretOption SecretOption::parse(std::string_view text) {
   const size_t sign = std::min(text.find('='), text.size());
   SecretOption option{std::string(text.substr(0, sign)),
-                      std::string(text.substr(std::min(sign + 1, text.size())))};
+                      std::string(sign < text.size() ? text.substr(sign + 1) : kDefaultHosts)};
   try {
     require_secret_name(option.name);
   } catch (const Error& error) {
     throw Error(std::string("--secret: ") + error.what());
   }
-  // A token would pass for a host of one label, and be shown and looked up as one.
-  const bool has_labels = option.host.find_first_of(".:") != npos || is_one_of(option.host, "localhost *");
   try {
-    if (sign < text.size()) has_labels ? require_secret_host(option.host) : throw Error("");
+    if (may_be_token(option)) throw Error("it may be a token");
+    require_secret_host(option.host);
   } catch (const Error&) {
     throw Error(
-        "--secret takes a variable and the host that gets its value, as in GITHUB_TOKEN=api.github.com");
+        "--secret takes a variable and, in lower case, the host that gets its value, as in "
+        "GITHUB_TOKEN=api.github.com");
   }
   return option;
 }
 
 void SecretOption::add_to(Settings& settings, const Origin& origin) const {
   settings.add(settings.secrets.names, {.value = name, .origin = origin});
-  if (!host.empty()) settings.add(settings.secrets.hosts, {.value = host, .origin = origin, .name = name});
+  if (host != kDefaultHosts)
+    settings.add(settings.secrets.hosts, {.value = host, .origin = origin, .name = name});
 }
 
 std::vector<Entry<std::string>> hosts_of_secrets(const Settings& settings) {
   std::vector<Entry<std::string>> hosts;
   for (const auto& entry : settings.secrets.hosts.entries) {
     const std::string host = without_scheme(entry.value);
-    if (host == kNoHost || is_from_catalog(entry.origin) || HostPattern::parse(host).is_wildcard()) continue;
+    if (!is_host(host) || is_from_catalog(entry.origin) || HostPattern::parse(host).is_wildcard()) continue;
     const auto allows_it = [&](const auto& allowed) { return shares_host(allowed.value, host); };
     if (std::ranges::none_of(settings.network.allowed_domains.entries, allows_it) &&
         std::ranges::none_of(settings.tools.rights.allowed_domains.entries, allows_it))

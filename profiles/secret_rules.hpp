@@ -35,6 +35,9 @@ struct SecretRule {
 /// Stands for `"hosts": []`.
 inline constexpr std::string_view kNoHost = "<none>";
 
+/// Among a secret's hosts, it stands for the default.
+inline constexpr std::string_view kDefaultHosts = "<allowed>";
+
 // These throw an Error.
 void require_secret_name(std::string_view name);
 void require_secret_host(std::string_view host);
@@ -42,6 +45,7 @@ void require_secret_host(std::string_view host);
 /// The value of `--secret`, which is VAR=HOST, or VAR alone.
 struct SecretOption {
   std::string name;
+  /// `kDefaultHosts` for VAR alone.
   std::string host;
 
   /// Throws an Error, which does not repeat the text: a user may have put the value there.

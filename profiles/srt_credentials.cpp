@@ -27,7 +27,8 @@ Credential parse_credential(std::string_view entry, bool is_file) {
   const std::string& name = rule.secret.name = object.required_text(is_file ? "path" : "name");
   object.required_text("mode");
   const bool masks = object.choice("mode", "deny mask") == 1U;
-  if (is_file && masks && name.ends_with('/')) throw Error("path: only a file can be masked");
+  if (is_file && masks && (name.ends_with('/') || contains(name, "*")))
+    throw Error("path: only a file can be masked, and no folder or glob");
   if (is_file && !masks) require_path_rule(name);
   if (!is_file && (masks || !is_identifier(name))) require_secret_name(name);
   for (const std::string& host : object.texts("injectHosts").value_or(std::vector<std::string>()))

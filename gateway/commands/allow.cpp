@@ -7,6 +7,7 @@
 #include "base/trace.hpp"
 #include "gateway/commands/grant_command.hpp"
 #include "gateway/commands/subcommands.hpp"
+#include "gateway/report/refusal_history.hpp"
 #include "profiles/json_edit.hpp"
 #include "profiles/sensitive_paths.hpp"
 #include "profiles/ways_out.hpp"
@@ -39,6 +40,23 @@ void say_what_stays_refused(const GrantCommand& command) {
   }
 }
 
+/// A list of hosts replaces the default, and a grant must take nothing away.
+void keep_default_hosts(GrantCommand& command) try {
+  if (command.secrets.empty() || command.is_for_project) return;
+  const Settings::Secrets known =
+      config_for_name(command.server, command.settings_file, current_environment()).settings.secrets;
+  for (const SecretOption& secret : std::vector(command.secrets)) {
+    const auto replaces_default = [&](const auto& host) {
+      return host.name == secret.name && host.origin.layer != Origin::Layer::shipped;
+    };
+    if (secret.host != kDefaultHosts && known.names.origin_of(secret.name) != nullptr &&
+        std::ranges::none_of(known.hosts.entries, replaces_default))
+      command.secrets.push_back({secret.name, std::string(kDefaultHosts)});
+  }
+} catch (const Error&) {
+  // A broken layer is named after the edit.
+}
+
 void print_saved_grants(const GrantCommand& command, const Changes& lifted) {
   const bool needs_restart = !command.secrets.empty() ||
                              std::ranges::count(command.grants, GrantKind::variable, &ProfileGrant::kind) > 0;
@@ -55,21 +73,23 @@ void print_saved_grants(const GrantCommand& command, const Changes& lifted) {
               << "\n";
     return;
   }
-  std::cout << to_text(command.path + " now has", added) << to_text("and no longer", lifted)
-            << (command.is_for_project ? kNeedsTrust
-                : needs_restart
-                    ? "For a variable, Cordon restarts a running server when no call is in flight.\n"
-                    : "A running server has it from its next call.\n");
+  std::cout
+      << to_text(command.path + " now has", added) << to_text("and no longer", lifted)
+      << (command.is_for_project ? kNeedsTrust
+          : needs_restart
+              ? "For a variable or a secret, Cordon restarts a running server when no call is in flight.\n"
+              : "A running server has it from its next call.\n");
 }
 
 }  // namespace
 
 int run_allow(const std::vector<std::string>& words) {
-  const GrantCommand command({.name = "cordon allow",
-                              .summary = "Adds grants to the user's profile for a server.",
-                              .example = "cordon allow filesystem --write ~/notes --host api.example.com",
-                              .action = "Add to"},
-                             words);
+  GrantCommand command({.name = "cordon allow",
+                        .summary = "Adds grants to the user's profile for a server.",
+                        .example = "cordon allow filesystem --write ~/notes --host api.example.com",
+                        .action = "Add to"},
+                       words);
+  keep_default_hosts(command);
   Changes lifted;
   command.edit([&](std::string bytes) {
     lifted.clear();

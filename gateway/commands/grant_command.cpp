@@ -75,10 +75,7 @@ GrantCommand::GrantCommand(const Help& help, const std::vector<std::string>& wor
       grants.back().require_valid(option.flag);
     }
   }
-  for (const std::string& text : secret_texts) {
-    if (secrets.emplace_back(SecretOption::parse(text)).host.empty())
-      throw Error("--secret takes VAR=HOST" + see_help);
-  }
+  for (const std::string& text : secret_texts) secrets.push_back(SecretOption::parse(text));
   if (grants.empty() && secrets.empty())
     throw Error("give --host, --read, --write, --socket, --env, --secret, --publish or --tool" + see_help);
 }

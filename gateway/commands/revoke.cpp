@@ -4,7 +4,6 @@
 #include "base/atomic_file.hpp"
 #include "base/error.hpp"
 #include "base/json/writer.hpp"
-#include "base/text.hpp"
 #include "gateway/commands/grant_command.hpp"
 #include "gateway/commands/subcommands.hpp"
 #include "profiles/json_edit.hpp"
@@ -26,14 +25,19 @@ std::string without_grant(const std::string& bytes, const GrantCommand& command,
   });
 }
 
-/// An empty list stays, since without one the secret would go to every allowed host.
-std::string without_secret_host(const std::string& bytes, const GrantCommand& command,
-                                const SecretOption& secret, Changes& removed) {
-  std::string edited = without_list_entries(
-      JsonDocument(bytes, command.path), secret.key(),
-      [&](const std::string& entry) { return equals_ignoring_case(entry, secret.host); });
-  if (edited == bytes) throw Error(command.path + " has no " + secret.host + " in " + secret.key());
-  removed.push_back({secret.key(), secret.host});
+/// VAR alone takes the whole entry out. Otherwise an empty list stays, since without one the secret would go
+/// to every allowed host.
+std::string without_secret(const std::string& bytes, const GrantCommand& command, const SecretOption& secret,
+                           Changes& removed) {
+  const bool is_whole = secret.host == kDefaultHosts;
+  const Change change = is_whole ? Change{"secrets", secret.name} : Change{secret.key(), secret.host};
+  std::string edited = without_list_entries(JsonDocument(bytes, command.path), change.key,
+                                            [&](const std::string& entry) { return entry == change.value; });
+  if (edited == bytes) {
+    throw Error(command.path + " has no " + change.value + " in " + change.key +
+                "; to narrow the catalog's or the default hosts, list the others there");
+  }
+  removed.push_back(change);
   return edited;
 }
 
@@ -51,7 +55,7 @@ void print_changes(const GrantCommand& command, const Changes& removed, const Ch
       << to_text(command.path + " no longer has", removed) << to_text(command.path + " now has", added)
       << (command.is_for_project ? kNeedsTrust
           : has_variable
-              ? "For a variable, Cordon restarts a running server within 5 seconds.\n"
+              ? "For a variable or a secret, Cordon restarts a running server within 5 seconds.\n"
               : "It applies at once, but a running server keeps the files and sockets that it has open.\n");
   const auto is_deniable = [](const ProfileGrant& grant) { return grant.option().denials.has_value(); };
   if (added.empty() && !command.is_for_project && std::ranges::any_of(command.grants, is_deniable))
@@ -92,7 +96,7 @@ int run_revoke(const std::vector<std::string>& words) {
       }
     }
     for (const SecretOption& secret : command.secrets)
-      bytes = without_secret_host(bytes, command, secret, removed);
+      bytes = without_secret(bytes, command, secret, removed);
     return bytes;
   });
 

@@ -16,8 +16,9 @@ McpSettings McpSettings::from(const Settings& settings) {
   if (settings.tools.pin.get() == PinMode::warn) found.features.emplace_back("tools.pin");
   if (settings.network.ask.value_or(false)) found.features.emplace_back("network.ask");
   if (settings.filesystem.ask.value_or(false)) found.features.emplace_back("filesystem.ask");
-  if (!settings.network.requests.ask_read.entries.empty()) found.features.emplace_back("network.askRead");
-  if (!settings.network.requests.ask_write.entries.empty()) found.features.emplace_back("network.askWrite");
+  const Settings::RequestRules& requests = settings.network.requests;
+  if (!requests.ask_read.entries.empty() || !requests.ask_write.entries.empty())
+    found.features.emplace_back("asking about requests");
   const Settings::ToolRights& rights = settings.tools.rights;
   if (!rights.allow_read.entries.empty() || !rights.allow_write.entries.empty() ||
       !rights.allowed_domains.entries.empty())

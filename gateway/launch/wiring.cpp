@@ -115,6 +115,10 @@ SandboxEvents Supervisor::sandbox_events() {
         is_host_of_other_tool(*config_, violation.target)) {
       violation.rule = kToolRightsRule;
       violation.grant = Grant::none;
+    } else if (violation.grant == Grant::host && hosts_->holds_back(violation.target)) {
+      violation.rule =
+          "allowed once the server has been started again, with its new secrets or request rules";
+      violation.grant = Grant::none;
     }
     reporter_->report(violation, hosts_->is_starting_up());
   };

@@ -99,6 +99,12 @@ void HostGrants::hold_additions(const Settings& before) {
   held_to_->merge(texts_of(host_patterns(before.tools.rights.allowed_domains)));
 }
 
+bool HostGrants::holds_back(const std::string& target) const {
+  const auto to = held_to_ ? Destination::parse(target) : std::nullopt;
+  return to &&
+         std::ranges::any_of(rules_.allowed, [&](const HostPattern& host) { return host.matches(*to); });
+}
+
 void HostGrants::set_tools_hosts(const std::vector<HostPattern>& hosts) {
   const Difference difference = apply_difference(std::vector(tools_hosts_), hosts, tools_hosts_);
   if (difference.adds || difference.removes) apply_(lists(), difference.removes);

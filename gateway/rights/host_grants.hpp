@@ -33,6 +33,8 @@ class HostGrants {
   /// Until the next `begin_run`, no host of the profiles is in force that was not in `before`.
   void hold_additions(const Settings& before);
   bool holds_additions() const { return held_to_.has_value(); }
+  /// Whether only that keeps the server from `target`, which is host:port.
+  bool holds_back(const std::string& target) const;
   void set_tools_hosts(const std::vector<HostPattern>& hosts);
 
   void ask(const Destination& to, std::function<void(bool allow)> on_answer);

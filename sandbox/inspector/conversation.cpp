@@ -60,6 +60,7 @@ void Conversation::relay_raw() {
   pass_on(origin, client);
   has_finished_requests_ = client.has_ended && client.received.empty();
   has_finished_responses_ = origin.has_ended && origin.received.empty();
+  has_failed_ = has_finished_responses_ && origin.is_reset;
 }
 
 bool Conversation::step_request(std::string_view& input) {
@@ -116,6 +117,7 @@ bool Conversation::step_response(std::string_view& input) {
   try {
     if (forward_response(input)) return true;
     // Without a reply, clients know that they may repeat a request on a connection that had gone stale.
+    has_failed_ = origin.has_ended && origin.is_reset;
     if (origin.has_ended) finish(std::nullopt);
   } catch (const http::Failure& failure) {
     has_failed_ = response_ && response_->has_sent_head();
@@ -129,7 +131,7 @@ bool Conversation::forward_response(std::string_view& input) {
     response_.emplace(context_, std::move(awaited_.front()));
     awaited_.pop_front();
   }
-  if (!response_->step(input, origin.has_ended, client.to_send)) return false;
+  if (!response_->step(input, origin.has_ended && !origin.is_reset, client.to_send)) return false;
   if (!response_->is_done()) return true;
   const bool keeps_alive = response_->keeps_alive();
   response_.reset();

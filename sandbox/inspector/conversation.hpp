@@ -14,6 +14,8 @@ struct Side {
   std::string received;
   /// Nothing more will be received.
   bool has_ended = false;
+  /// The end is a reset, so what has come may be cut short.
+  bool is_reset = false;
   std::string to_send;
 };
 

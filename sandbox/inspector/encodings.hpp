@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <cstdio>
 #include <string>
 #include <string_view>
@@ -22,6 +23,10 @@ inline std::string json_escaped(std::string_view text) {
     }
   }
   return escaped;
+}
+
+inline std::string length_field(std::uint64_t length) {
+  return "Content-Length: " + std::to_string(length) + "\r\n";
 }
 
 /// Adds a piece of a body to `out`, in the chunked coding or as it is.

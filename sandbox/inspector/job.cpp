@@ -49,8 +49,7 @@ class Connection {
       // Now, because in some protocols the origin speaks first.
       if (context_.terms.is_tls) connect_origin();
       relay();
-      if (!conversation_.has_failed() && !(origin_ && origin_->is_broken() && conversation_.is_raw()))
-        return linger();
+      if (!conversation_.has_failed()) return linger();
     } catch (const Abandoned&) {
     } catch (const TlsError&) {
     }
@@ -152,7 +151,7 @@ class Connection {
 
   void drop_origin() {
     origin_.reset();
-    conversation_.origin.has_ended = false;
+    conversation_.origin.has_ended = conversation_.origin.is_reset = false;
   }
 
   void require_origin() {
@@ -174,7 +173,8 @@ class Connection {
           conversation_.has_finished_requests() && !(origin_ && origin_->has_unsent());
       const bool has_sent_responses = conversation_.has_finished_responses() && !client_.has_unsent();
       if (client_.is_broken()) throw Abandoned();
-      if (has_sent_responses && (has_sent_requests || !conversation_.is_raw())) return;
+      if (has_sent_responses && (has_sent_requests || !conversation_.is_raw() || conversation_.has_failed()))
+        return;
       if (has_sent_requests && !std::exchange(has_told_of_end, true)) ask(ClientEnded{});
       wait(&client_, origin_ ? &*origin_ : nullptr);
     }

@@ -16,6 +16,7 @@ void Link::take_in(std::string_view bytes) {
   if (!tls_) return void(side_.received += bytes);
   tls_->decrypt(bytes, side_.received);
   side_.has_ended = tls_->has_peer_closed();
+  if (side_.has_ended) side_.is_reset = false;
 }
 
 void Link::receive() {
@@ -27,6 +28,7 @@ void Link::receive() {
   if (size < 0 && (errno == EAGAIN || errno == EINTR)) return;
   side_.has_ended = true;
   is_broken_ = is_broken_ || size < 0;
+  side_.is_reset = side_.is_reset || size < 0;
 }
 
 void Link::send(bool is_last) {
@@ -53,6 +55,8 @@ void Link::send(bool is_last) {
         ::send(socket_.get(), &unsent_[sent_], unsent_.size() - sent_, MSG_DONTWAIT | MSG_NOSIGNAL);
     if (size < 0 && (errno == EAGAIN || errno == EINTR)) return;
     is_broken_ = size < 0;
+    // The kernel tells of a reset only once.
+    if (is_broken_ && errno == ECONNRESET && !side_.has_ended) side_.is_reset = true;
     sent_ += is_broken_ ? 0 : static_cast<size_t>(size);
   }
   sent_ = unsent_.size();

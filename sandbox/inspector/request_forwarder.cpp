@@ -68,15 +68,22 @@ void RequestForwarder::require_allowed(const http::Request& request) const {
   if (const auto refusal = context_.judge(question)) throw http::Failure{403, "Request blocked: " + *refusal};
 }
 
-/// They stand in for the request's own Range and Accept-Encoding.
-std::string RequestForwarder::fields_that_keep_response_readable(const http::Request& request,
-                                                                 SentRequest& sent) const {
-  const auto ranges = request.head.values("range");
-  if (ranges.size() == 1 && request.method == "GET")
+/// Changes the fields that could make the answer one that cannot be scrubbed.
+void RequestForwarder::keep_response_readable(http::Request& request, SentRequest& sent) const {
+  http::Head& head = request.head;
+  const auto replace = [&](const std::string& name, const std::string& value) {
+    std::erase_if(head.fields, [&](const auto& field) { return equals_ignoring_case(field.first, name); });
+    if (!value.empty()) head.fields.emplace_back(name, value);
+  };
+  // Some APIs page by a Range of other units, or give an upload's offset in one.
+  const auto ranges = head.values("range");
+  if (ranges.size() == 1 && ranges[0].starts_with("bytes=") && is_one_of(request.method, "GET POST")) {
     sent.range = ByteRange::parse(ranges[0], context_.scrubber.longest());
-  if (sent.range) return "Range: " + sent.range->widened() + "\r\nAccept-Encoding: identity\r\n";
-  if (request.head.values("accept-encoding").empty()) return {};
-  return accepts_gzip(request.head) ? "Accept-Encoding: gzip\r\n" : "Accept-Encoding: identity\r\n";
+    // A client that asks for several ranges must be ready to get the whole.
+    replace("Range", sent.range ? sent.range->widened() : "");
+  }
+  if (sent.range || !head.values("accept-encoding").empty())
+    replace("Accept-Encoding", !sent.range && accepts_gzip(head) ? "gzip" : "identity");
 }
 
 std::optional<SentRequest> RequestForwarder::forward_head(std::string_view& input, std::string& output) {
@@ -91,36 +98,38 @@ std::optional<SentRequest> RequestForwarder::forward_head(std::string_view& inpu
   });
   swap.in_head(*request);
   const bool is_http_1_0 = request->version == "HTTP/1.0";
-  if (is_http_1_0 && swap.may_change_length()) refuse({400, "A secret in a body needs HTTP/1.1"});
   SentRequest sent{.text = text_,
                    .is_head = request->method == "HEAD",
                    .is_http_1_0 = is_http_1_0,
                    .keeps_alive = reader_->keeps_alive() && !is_http_1_0,
                    .wants_websocket = request->wants_upgrade};
+  // For a request without a secret too: the host may have stored one from an earlier request.
+  if (context_.scrubber.longest() > 0) keep_response_readable(*request, sent);
   head_ = request->head;
-  is_chunked_ = request->chunked || swap.may_change_length();
+  // Not every host takes a chunked body, so a small one is collected to learn its new length.
+  const bool is_collected = swap.may_change_length() && !request->chunked &&
+                            request->content_length <= 4 * kMaxPiece && head_.values("expect").empty();
+  is_chunked_ = request->chunked || (swap.may_change_length() && !is_collected);
+  if (is_http_1_0 && is_chunked_) refuse({400, "A secret in a large body needs HTTP/1.1"});
 
   // An extension could compress a WebSocket's messages.
-  std::string dropped = "content-length transfer-encoding sec-websocket-extensions";
-  std::string added;
-  // For a request without a secret too: the host may have stored one from an earlier request.
-  if (context_.scrubber.longest() > 0) {
-    dropped += " range accept-encoding";
-    added = fields_that_keep_response_readable(*request, sent);
-  }
-  if (head_.values("host").empty()) added += "Host: " + context_.to.text() + "\r\n";
-  if (is_chunked_) {
-    added += "Transfer-Encoding: chunked\r\n";
-  } else if (reader_->content_length()) {
-    added += "Content-Length: " + std::to_string(request->content_length) + "\r\n";
-  }
+  std::string text =
+      request->method + " " + request->path + " " + request->version + "\r\n" +
+      http::end_to_end_fields(head_, head_, "content-length transfer-encoding sec-websocket-extensions",
+                              "host range accept-encoding");
+  if (head_.values("host").empty()) text += "Host: " + context_.to.text() + "\r\n";
   if (sent.wants_websocket) {
-    added += "Upgrade: websocket\r\nConnection: Upgrade\r\n";
+    text += "Upgrade: websocket\r\nConnection: Upgrade\r\n";
   } else if (!sent.keeps_alive) {
-    added += "Connection: close\r\n";
+    text += "Connection: close\r\n";
   }
-  output += request->method + " " + request->path + " " + request->version + "\r\n" +
-            http::end_to_end_fields(head_, head_, dropped, "host") + added + "\r\n";
+  if (is_collected) {
+    unsent_head_ = std::move(text);
+  } else if (is_chunked_) {
+    output += text + "Transfer-Encoding: chunked\r\n\r\n";
+  } else {
+    output += text + (reader_->content_length() ? length_field(request->content_length) : "") + "\r\n";
+  }
   swap_.emplace(std::move(swap));
   is_done_ = reader_->is_done();
   return sent;
@@ -135,7 +144,9 @@ bool RequestForwarder::forward_body(std::string_view& input, std::string& output
   }
   if (!piece || !swap_) return false;
   is_done_ = reader_->is_done();
-  append_body(output, swap_->in_body(*piece, is_done_), is_chunked_);
+  append_body(unsent_head_.empty() ? output : collected_body_, swap_->in_body(*piece, is_done_), is_chunked_);
+  if (is_done_ && !unsent_head_.empty())
+    output += unsent_head_ + length_field(collected_body_.size()) + "\r\n" + collected_body_;
   if (is_done_ && is_chunked_) output += "0\r\n" + http::trailer_section(reader_->trailers, head_);
   return true;
 }

@@ -27,7 +27,7 @@ class RequestForwarder {
   std::optional<http::Request> read_request(std::string_view& input);
   http::Request checked(http::Head head) const;
   void require_allowed(const http::Request& request) const;
-  std::string fields_that_keep_response_readable(const http::Request& request, SentRequest& sent) const;
+  void keep_response_readable(http::Request& request, SentRequest& sent) const;
   [[noreturn]] void refuse(const http::Failure& failure) const;
 
   const Context& context_;
@@ -36,6 +36,9 @@ class RequestForwarder {
   std::string text_ = context_.to.text();
   http::Head head_;
   std::optional<Swap> swap_;
+  /// Without its length, while the body is being collected.
+  std::string unsent_head_;
+  std::string collected_body_;
   bool is_chunked_ = false;
   bool is_done_ = false;
 };

@@ -52,7 +52,12 @@ void ResponseForwarder::strip_fields(http::Head& section) const {
 bool ResponseForwarder::step(std::string_view& input, bool has_ended, std::string& output) {
   if (state_ == State::websocket) return websocket_.step(input, output);
   if (state_ == State::body) return forward_body(input, has_ended, output);
-  std::optional<http::Head> head = reader_->read_head(input);
+  std::optional<http::Head> head;
+  try {
+    head = reader_->read_head(input);
+  } catch (const http::Failure& failure) {
+    refuse(failure.text);
+  }
   if (!head) return false;
   head_ = std::move(*head);
   if (head_.status() < 100) throw http::Failure{502, "The response has no valid status"};
@@ -76,9 +81,14 @@ void ResponseForwarder::choose_decoding() {
   if (!transfer_codings.empty() && transfer_codings != std::vector<std::string>{"chunked"})
     refuse("the answer has a transfer coding other than chunked");
   const bool is_partial = head_.status() == kPartialContent;
+  const auto ranges = head_.values("content-range");
   if (is_partial && request_.range) {
-    const auto ranges = head_.values("content-range");
     window_ = request_.range->window_in(ranges.size() == 1 ? ranges[0] : "");
+  } else if (is_partial && context_.scrubber.longest() > 0 &&
+             (ranges.size() != 1 || contains(to_lower(ranges[0]), "bytes"))) {
+    refuse(
+        "the answer is a range of bytes, which could hold a part of the secret; only a GET or POST may ask "
+        "for one");
   }
   std::vector<std::string> codings = head_.list("content-encoding");
   // Some hosts put a character set here.
@@ -108,7 +118,7 @@ void ResponseForwarder::forward_final(std::string& output) {
   output += scrubbed("HTTP/1.1" + head_.first_line.substr(head_.first_line.find(' ')) + "\r\n" +
                      http::end_to_end_fields(head_, head_, dropped, "content-encoding") +
                      (window_ ? "Content-Range: " + window_->content_range + "\r\n" : ""));
-  if (has_length) output += "Content-Length: " + std::to_string(length) + "\r\n";
+  if (has_length) output += length_field(length);
   if (is_chunked_) output += "Transfer-Encoding: chunked\r\n";
   // Clients learn from this field when the host will close an idle connection.
   const auto idle_limits = head_.values("keep-alive");

@@ -18,8 +18,8 @@ class ResponseForwarder {
   ResponseForwarder(const ResponseForwarder&) = delete;
   ResponseForwarder& operator=(const ResponseForwarder&) = delete;
 
-  /// Moves some of `input` to `output`. False if it needs more. `has_ended` says that none will come. Throws
-  /// an http::Failure.
+  /// Moves some of `input` to `output`. False if it needs more. `has_ended` says that the stream has ended
+  /// cleanly. Throws an http::Failure.
   bool step(std::string_view& input, bool has_ended, std::string& output);
 
   /// From then on, the client cannot be told of a failure.

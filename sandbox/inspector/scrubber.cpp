@@ -14,9 +14,8 @@
 namespace cordon::inspector {
 namespace {
 
-bool is_token_character(char c) {
-  return is_identifier({&c, 1}) || std::string_view("-.~+/=%\\").find(c) != npos;
-}
+/// Streams often pause after one of these. The first is never held back, or server-sent events would be late.
+constexpr std::string_view kMessageEnds = "\n\r\t }]\"'>";
 
 /// The same kinds in the same order for any text.
 std::vector<std::string> forms_of(const std::string& text) {
@@ -65,8 +64,7 @@ void Scrubber::add_forms(const MaskedSecret& secret) {
     forms_.push_back({texts[i], replacements[i], &secret});
     longest_ = std::max(longest_, texts[i].size());
   }
-  has_only_token_characters_ =
-      has_only_token_characters_ && std::ranges::all_of(secret.value, is_token_character);
+  may_hold_message_end_ = may_hold_message_end_ || secret.value.find_first_of(kMessageEnds) != npos;
 }
 
 std::uint64_t Scrubber::hash_at(const char* bytes) const {
@@ -97,13 +95,8 @@ void Scrubber::scrub(std::string& text, const OnFound& on_found) const {
 }
 
 size_t Scrubber::undecided_tail(std::string_view text) const {
-  size_t size = 0;
-  for (; size < text.size() && size + 1 < longest_; ++size) {
-    const char c = text[text.size() - 1 - size];
-    // A line's end is never held back, or server-sent events would be late.
-    if (has_only_token_characters_ ? !is_token_character(c) : c == '\n') break;
-  }
-  return size;
+  text.remove_prefix(text.size() - std::min(text.size(), std::max<size_t>(longest_, 1) - 1));
+  return text.size() - (text.find_last_of(kMessageEnds.substr(0, may_hold_message_end_ ? 1 : npos)) + 1);
 }
 
 std::string_view ScrubbedStream::add(std::string_view piece, bool is_last) {

@@ -24,7 +24,8 @@ class Scrubber {
   explicit Scrubber(const std::vector<MaskedSecret>& secrets);
 
   void scrub(std::string& text, const OnFound& on_found) const;
-  /// How many of the last bytes might begin a secret, to judge by their alphabet alone.
+  /// How many of the last bytes might begin a secret, whatever it is: those after the last place where a
+  /// message could end.
   size_t undecided_tail(std::string_view text) const;
   /// The size of the longest form. 0 if there is nothing to find.
   size_t longest() const { return longest_; }
@@ -48,7 +49,7 @@ class Scrubber {
 
   std::vector<Form> forms_;
   size_t longest_ = 0;
-  bool has_only_token_characters_ = true;
+  bool may_hold_message_end_ = false;
   // Every form is long enough to hold a whole gram at one of the positions that are `stride_` apart, so only
   // those are looked at.
   size_t gram_size_ = 0;

@@ -90,9 +90,9 @@ void MountPlanner::add_site(const std::string& path, const MountSite& site) {
   if (site.is_rebuilt && is_bind_mount(mount_containing(path)->second)) return add({Kind::scaffold, path});
   if (const auto text = survey_.replacements.find(path);
       text != survey_.replacements.end() && site.type == FileType::other) {
-    if (!has_generated_file(path))
-      add({.kind = Kind::generated, .path = path, .is_folder = false, .text = text->second});
-    return;
+    if (has_generated_file(path)) return;
+    pin_folders_above(path);
+    return add({.kind = Kind::generated, .path = path, .is_folder = false, .text = text->second});
   }
   const Kind kind = kind_for(path, site.type);
   const auto [parent, inherited] = *mount_containing(path);
@@ -106,13 +106,16 @@ void MountPlanner::add_site(const std::string& path, const MountSite& site) {
     const bool is_there = parent == path || inherited == Kind::processes;
     if (kind == Kind::cover ? !is_there : is_there || !site.keep_visible || !is_own_folder(inherited)) return;
   }
-  if (extras_.pin_folders && inherited == Kind::writable) {
-    const Components components = components_of(path);
-    for (size_t depth = components_of(parent).size() + 1; depth < components.size(); ++depth) {
-      add({Kind::writable, path_of(components, depth)});
-    }
-  }
+  pin_folders_above(path);
   add({kind, path, site.type == FileType::folder});
+}
+
+void MountPlanner::pin_folders_above(const std::string& path) {
+  const auto [parent, inherited] = *mount_containing(path);
+  if (!extras_.pin_folders || inherited != Kind::writable) return;
+  const Components components = components_of(path);
+  for (size_t depth = components_of(parent).size() + 1; depth < components.size(); ++depth)
+    add({Kind::writable, path_of(components, depth)});
 }
 
 void MountPlanner::add_home() {

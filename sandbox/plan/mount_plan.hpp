@@ -102,6 +102,7 @@ class MountPlanner {
   MountStep::Kind kind_for(const std::string& path, FileType type) const;
   void add(MountStep step);
   void add_site(const std::string& path, const MountSite& site);
+  void pin_folders_above(const std::string& path);
   void add_own_file_systems();
   void add_home();
   void add_generated_files();

@@ -32,8 +32,7 @@ class RuleResolver {
     const FilesystemPolicy& files = policy_.filesystem;
     rules_.suspended = files.suspended;
     add_denials(files.deny_read, Source::deny_read, &FileRules::deny_read);
-    for (const auto& [path, text] : files.secret_files)
-      resolved_.deny(&FileRules::deny_read, {trace_path(path), "", {Source::secret_file, path}});
+    for (const auto& [path, text] : files.secret_files) hide_secret_file(path);
     add_denials(files.deny_write, Source::deny_write, &FileRules::deny_write);
     // The steps after this one distrust symlinks in writable folders, so they must know the write grants.
     const std::vector<ResolvedEntry> write_grants = add_write_grants();
@@ -118,6 +117,14 @@ class RuleResolver {
                                     silent.point());
       }
     }
+  }
+
+  void hide_secret_file(const std::string& path) {
+    const RuleSource source{Source::secret_file, path};
+    const Trace file = trace_path(path);
+    resolved_.deny(&FileRules::deny_read, {file, "", source});
+    // Secrets are often rotated by turning a symlink to a new file, which has no rule yet.
+    if (!file.symlinks.empty()) rules_.deny_read.push_back({PathPattern(normal_path(path)), source});
   }
 
   void add_denial(const RuleSource& source, ResolvedPolicy::DenyList list) {

@@ -66,6 +66,8 @@ RequestPattern RequestPattern::parse(std::string_view text, Use use) {
   } else {
     pattern.host_ = HostPattern::parse(authority);
   }
+  if (text.find('=', text.find('?')) != npos)
+    throw Error("a rule does not see the query, and \"?\" stands for one character");
   pattern.path_ = decoded_path(text.substr(authority.size()));
   if (!is_plain_text(pattern.path_) || contains(text, "#")) throw Error("no request can have this path");
   return pattern;

@@ -11,7 +11,7 @@ import { certificateFor, mockApi, rawRequests, request, statusOf, token } from '
 import { reportsIn } from './support/clients.mjs';
 import { httpProxy, nameServer, serve } from './support/origins.mjs';
 import { choose, logged, sdks, supervised } from './support/supervised.mjs';
-import { World, assertHas, cordon, ok, quiet, repository } from './support/world.mjs';
+import { World, assertHas, cordon, ok, probe, quiet, repository } from './support/world.mjs';
 
 async function setUp(t, options) {
   const world = new World(t);
@@ -193,6 +193,18 @@ describe("srt's other keys", () => {
     }
   });
 
+  test('a masked file cannot be moved out from under its mask, also in reduced mode', async (t) => {
+    const world = new World(t);
+    world.write('folder/token', token);
+    const settings = world.settings({ filesystem: { allowWrite: ['.'] }, credentials: { files: [{ path: 'folder/token', mode: 'mask' }] } });
+    for (const prefix of [[], [probe, 'without', 'landlock']]) {
+      const { stdout } = await world.exec([...prefix, cordon, ...settings, '-c', 'cat folder/token; mv folder moved; mv folder/token moved; mkdir other && rmdir other && echo']);
+      assert.match(stdout, /^ghp_(?!R3al)\w+\n$/);
+      assert.ok(world.exists('folder/token'));
+      fs.rmSync(world.path('moved'), { recursive: true, force: true });
+    }
+  });
+
   test('what is still missing is refused by name, and bad entries by their fault', async (t) => {
     const world = new World(t);
     const masked = (more) => ({ credentials: { envVars: [{ name: 'A', mode: 'mask', ...more }] } });
@@ -204,6 +216,8 @@ describe("srt's other keys", () => {
       [masked({ mode: 'hide' }), 'mode: expected "deny" or "mask"'], [masked({ injectHosts: [] }), 'injectHosts is empty'], [masked({ extract: '(' }), 'regular expression'],
       [masked({ maskDuplicates: true }), 'maskDuplicates: unknown key'], [{ credentials: { injectHosts: ['a.test'] } }, 'unknown key'],
       [{ credentials: { files: [{ path: '~/a/', mode: 'mask' }] } }, 'only a file'], [{ network: { allowRead: ['https://a.test/'] } }, 'leave out the scheme'],
+      [{ network: { denyRead: ['a.test/x?admin=1'] } }, 'does not see the query'], [{ credentials: { files: [{ path: '~/a/*', mode: 'mask' }] } }, 'no folder or glob'],
+      [{ secrets: { T: 'a.test' } }, 'secrets.T: expected an object'], [{ secrets: { T: { hosts: 1 } } }, 'secrets.T.hosts: expected a list'],
       [{ network: { allowRead: ['a*.test'] } }, 'may only stand alone or first'], [{ network: { allowWrite: [{ path: 'a.test', reason: 'a' }] } }, 'reason: unknown key'],
       [{ network: { tlsTerminate: { caKeyPath: 'a' } } }, 'both caCertPath and caKeyPath'], [{ network: { mitmProxy: { socketPath: '/a' } } }, 'both socketPath and domains'],
     ]) {

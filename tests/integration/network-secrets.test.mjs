@@ -97,6 +97,17 @@ describe('the value', () => {
     assert.doesNotMatch(ok(await world.cordon(['explain', ...world.settings({ secrets: { T: { from: { command: ['echo', token] } } } }), 'sh'])), /R3al/);
   });
 
+  test('stays hidden under its name when the symlink is turned to a new file', async (t) => {
+    const world = new World(t);
+    for (const name of ['a', 'b']) world.write(`~/${name}/token`, `${token}${name}`);
+    world.link('~/current', 'a');
+    const child = world.spawn([cordon, ...world.settings({ secrets: { T: { from: { file: '~/current/token' } } } }), '--raw', '-c', 'echo up; read -r _; cat ~/current/token']);
+    await child.says('up');
+    ok(await world.bare('ln -sfn b ~/current'));
+    child.stdin.end('\n');
+    assertHas(await child.done, { status: 1, stdout: 'up\n', stderr: /it holds a secret/ });
+  });
+
   test('is not taken from code that the server could have written', async (t) => {
     const { world, api, run } = await setUp(t);
     world.write('~/tools/get-token', `#!/usr/bin/python3\nimport json\nprint('${token}')`, 0o755);
@@ -135,7 +146,7 @@ describe('the value', () => {
       [{ from: { command: ['echo', token] }, extract: '(none)' }, /its extract finds nothing/],
     ]) assertHas(await world.confined({ secrets: { T: secret } }, 'echo ran'), { status: 125, stdout: '', stderr });
     assertHas(await world.confined({ secrets: { T: { hosts: ['api.test'] } } }, 'echo "${T-unset}"'), { stdout: 'unset\n', stderr: /the secret T is not set/ });
-    for (const text of [`T=${token}`, `${token}-=api.test`, 'T=']) {
+    for (const text of [`T=${token}`, `${token}-=api.test`, 'T=', `T=SG.${token}.abc`, 'T=a1b2.c3d4.e5f6']) {
       const result = await world.cordon(['--secret', text, 'true']);
       assertHas(result, { status: 125, stderr: /--secret/ });
       assertNoToken(result);
@@ -260,6 +271,18 @@ describe('HTTP', () => {
     await serve(t, tls.createServer(api.keys, (socket) => socket.once('data', () => socket.end(answers.shift()))), '203.0.113.1', 8443);
     const bodies = (await exchange(Array(3).fill({ text: request('GET /', authorized), port: 8443 }))).replies.map((reply) => reply.slice(reply.indexOf('\r\n\r\n') + 4));
     assert.deepEqual([bodies[0], bodies[1], String(zlib.gunzipSync(Buffer.from(bodies[2], 'latin1')))], ['ok', 'ok', 'ok']);
+  });
+
+  test('an answer that a reset cuts short is no clean one, and other uses of Range pass', async (t) => {
+    const { api, run } = await setUp(t);
+    const cut = net.createServer((raw) => new tls.TLSSocket(raw, { isServer: true, ...api.keys }).on('error', () => {}).once('data', function () {
+      this.write('HTTP/1.1 200 OK\r\n\r\nhalf.\n', () => setTimeout(() => raw.resetAndDestroy(), 100));
+    }));
+    await serve(t, cut, '203.0.113.1', 8443);
+    assertHas(await run(`${curl} https://api.test:8443/`), { status: 56, stdout: 'half.\n' });
+    quiet(await run(`${curl} -H 'Range: items=1-2' https://api.test/; ${curl} -X PUT -H 'Range: bytes=512-514' -d abc https://api.test/`));
+    assert.deepEqual(api.take().map(({ headers }) => headers.range), ['items=1-2', 'bytes=512-514']);
+    assert.match(ok(await run(`${curl} -X PUT -r 200-220 -H 'Range: bytes=200-220' https://api.test/ranged`)), /^Response blocked/);
   });
 
   test('server-sent events arrive one by one, compressed too', async (t) => {
@@ -416,6 +439,7 @@ describe('it cannot be turned against the user', () => {
     const utf8 = (text) => Buffer.from(text, 'latin1').toString();
     assert.deepEqual([new URLSearchParams(form.url.slice(1)).get('key'), new URLSearchParams(form.body).get('a'), utf8(atob(form.headers.authorization.slice(6))), JSON.parse(utf8(json.body))],
       [value, value, `me:${value}`, [value]]);
+    assert.equal(Number(form.headers['content-length']), form.body.length);
     assertHas((await run(`${curl} https://api.test/`, {}, { env: { T: `${token}\r\nX-Added: 1` } })).violations[0], { rule: /control character/ });
     assertNoToken(api.take());
   });
@@ -537,6 +561,7 @@ describe('its hosts', () => {
     await child.says('only when the command is started again', 'stderr');
     child.stdin.end('\n');
     await child.done;
+    assertHas(world.violations().at(-1), { target: 'api.github.com:443', rule: /once the server has been started again/, remedy: undefined });
     assert.deepEqual(api.take().map(({ headers }) => [headers.host, headers.authorization === bearer]), [['other.test', false]]);
   });
 
@@ -565,6 +590,18 @@ describe('the catalog', () => {
       assertNoToken(result.stdout);
       assert.equal(api.take()[0].headers.authorization, bearer);
     }
+  });
+
+  test('cordon allow adds a host to its own, and revoke takes the entry out again', async (t) => {
+    const { world, api } = await setUp(t);
+    const server = '@modelcontextprotocol/server-github';
+    const launch = () => world.cordon(['--name', server, '--profile', 'github', 'sh', '-c', `${show} https://api.test/`, 'https://api.github.com/'], { env: { [name]: token } });
+    ok(await world.cordon(['allow', server, '--secret', `${name}=api.test`]));
+    quiet(await launch());
+    const { file } = JSON.parse(ok(await world.cordon(['revoke', server, '--json', '--secret', name])));
+    await launch();
+    assert.deepEqual(api.take().map(({ headers }) => [headers.host, headers.authorization]), ['api.github.com', 'api.test', 'api.github.com'].map((host) => [host, bearer]));
+    assert.deepEqual(JSON.parse(world.read(file)), { secrets: {} });
   });
 
   test("keeps a set-up working that has plain HTTP, its own rules for certificates, or no token", async (t) => {

@@ -58,6 +58,8 @@ TEST(Scrubber, HoldsBackTheSameForARightGuessAsForAWrongOne) {
   for (const char* guess : {"a ghp_0123", "a ghp_9999", "a zzzzzzzz"})
     EXPECT_EQ(scrubber.undecided_tail(guess), 8U);
   EXPECT_EQ(scrubber.undecided_tail("data: ghp_0123\n\n"), 0U);
+  const std::vector<inspector::MaskedSecret> passwords{{"T", "Sup3r!secret:pw", "placeholderplac", {}}};
+  EXPECT_EQ(inspector::Scrubber(passwords).undecided_tail(R"({"a":1})"), 0U);
 }
 
 TEST(ByteRange, GivesTheBytesThatWereAskedFor) {
