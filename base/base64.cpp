@@ -32,6 +32,7 @@ std::string base64_encoded(std::string_view bytes) {
 
 std::optional<std::string> base64_decoded(std::string_view text) {
   std::string bytes;
+  bytes.reserve(text.size());
   unsigned group = 0;
   int bits = 0;
   for (const char c : text.substr(0, text.find_last_not_of("= \t\r\n") + 1)) {

@@ -91,6 +91,7 @@ bool send_in_pieces(int channel, std::string_view bytes) {
 std::string receive_in_pieces(int channel) {
   const std::optional<size_t> size = receive<size_t>(channel);
   std::string bytes;
+  bytes.reserve(size.value_or(0));
   while (size && bytes.size() < *size) {
     const Packet piece = receive_packet(channel, Wait::yes);
     if (piece.status == Packet::Status::closed) break;

@@ -1,5 +1,6 @@
-// The messages between the gateway and the inspector. The gateway sends a Setup, and then a Job for each
-// connection. On that job's own channel the inspector asks, and waits for each answer.
+// The messages between the gateway and the inspector. The gateway sends a Setup, the authorities that may
+// vouch for a host as PEM, and then a Job for each connection. On that job's own channel the inspector asks,
+// and waits for each answer.
 #pragma once
 
 #include "base/channel.hpp"
@@ -21,8 +22,6 @@ CORDON_MEMBERS(MaskedSecret, name, value, placeholder, places)
 
 struct Setup {
   std::vector<MaskedSecret> secrets;
-  /// Those that may vouch for a host, as PEM.
-  std::string authorities = {};
   std::string ca_certificate_file = {};
   std::string ca_key_file = {};
   std::vector<std::string> stripped_response_fields = {};
@@ -30,7 +29,7 @@ struct Setup {
   /// The inspector's seccomp filter, as bytes.
   std::string filter = {};
 };
-CORDON_MEMBERS(Setup, secrets, authorities, ca_certificate_file, ca_key_file, stripped_response_fields,
+CORDON_MEMBERS(Setup, secrets, ca_certificate_file, ca_key_file, stripped_response_fields,
                handshake_milliseconds, filter)
 
 /// Exactly one is empty.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <set>
 
 #include "base/base64.hpp"
@@ -30,11 +31,21 @@ constexpr auto kSystemBundles = std::to_array<const char*>(
     {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
      "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"});
 
+/// Each text is large, and should not have to move when the inspector's certificate is added.
+constexpr size_t kRoomForCertificate = 4096;
+
+std::string with_room(std::string_view text) {
+  std::string copy;
+  copy.reserve(text.size() + kRoomForCertificate);
+  copy = text;
+  return copy;
+}
+
 /// Nothing else is copied: the file may hold a key too, and may be hidden from the command.
-std::string certificates_in(const std::string& path) {
+void append_certificates(const std::string& path, std::string& found) {
   constexpr size_t kMaxBytes = size_t{16} << 20;
   const std::string text = read_file(path, kMaxBytes).value_or("");
-  std::string found;
+  found.reserve(found.size() + text.size() + kRoomForCertificate);
   for (const std::string label : {"CERTIFICATE-----", "TRUSTED CERTIFICATE-----"}) {
     const std::string first_line = "-----BEGIN " + label;
     const std::string last_line = "-----END " + label;
@@ -44,7 +55,6 @@ std::string certificates_in(const std::string& path) {
         found.append(text, begin, end + last_line.size() - begin).append("\n");
     }
   }
-  return found;
 }
 
 /// Only then is its store made, because that costs every launch time and memory.
@@ -56,26 +66,28 @@ bool may_run_java(const Command& command) {
          find_program("java", value_of(command.environment, "PATH", kDefaultSearchPath), "/");
 }
 
-/// Java reads no PEM. This is its JKS format, whose digest is not checked when no password is given.
-std::string java_key_store(std::string_view pem) {
+/// Java reads no PEM. `store` is in its JKS format, but without the digest at the end, and may be empty.
+void add_to_java_store(std::string_view pem, std::string& store) {
   constexpr std::string_view kFirstLine = "-----BEGIN CERTIFICATE-----";
   constexpr size_t kTrustedCertificate = 2;
   constexpr size_t kVersion = 2;
-  constexpr size_t kDigestSize = 20;
+  constexpr size_t kCountOffset = 8;
   const auto counted = [](std::string_view bytes, size_t width) {
     return big_endian(bytes.size(), width).append(bytes);
   };
-  std::string entries;
-  size_t count = 0;
+  if (store.empty()) {
+    store.reserve(pem.size() + kRoomForCertificate);
+    store.append(big_endian(0xfeedfeed, 4) + big_endian(kVersion, 4) + big_endian(0, 4));
+  }
+  size_t count = ByteReader(std::string_view(store).substr(kCountOffset)).number(4);
   for (size_t at = pem.find(kFirstLine); at != npos; at = pem.find(kFirstLine)) {
     pem.remove_prefix(at + kFirstLine.size());
     const auto der = base64_decoded(pem.substr(0, pem.find('-')));
     if (!der) continue;
-    entries += big_endian(kTrustedCertificate, 4) + counted(std::to_string(++count), 2) + big_endian(0, 8) +
-               counted("X.509", 2) + counted(*der, 4);
+    store += big_endian(kTrustedCertificate, 4) + counted(std::to_string(++count), 2) + big_endian(0, 8) +
+             counted("X.509", 2) + counted(*der, 4);
   }
-  return big_endian(0xfeedfeed, 4) + big_endian(kVersion, 4) + big_endian(count, 4) + entries +
-         std::string(kDigestSize, '\0');
+  store.replace(kCountOffset, 4, big_endian(count, 4));
 }
 
 }  // namespace
@@ -89,43 +101,61 @@ std::vector<std::string> trust_paths_in(const Environment& environment) {
   return paths;
 }
 
-TrustFiles::TrustFiles(const Policy& policy, const Command& command) : may_run_java_(may_run_java(command)) {
-  const Environment& environment = command.environment;
+TrustFiles::TrustFiles(const Policy& policy, const Command& command) {
+  std::string& bundle = files_[kBundlePath];
+  std::string system_file;
   for (const char* path : kSystemBundles) {
-    if (system_.empty() && !(system_ = certificates_in(path)).empty()) system_file_ = trace_path(path).real;
+    append_certificates(path, bundle);
+    if (bundle.empty()) continue;
+    // For the programs that read no variable, or are started without them.
+    system_file = trace_path(path).real;
+    files_[system_file] = with_room(bundle);
+    break;
   }
-  std::set<std::string> seen{system_file_};
-  const auto absolute = [&](std::string_view path) {
-    return expand_path(path, policy.working_directory, policy.home);
+
+  const auto real = [&](std::string_view path) {
+    return trace_path(expand_path(path, policy.working_directory, policy.home));
   };
-  const auto add = [&](std::string_view path) {
-    if (!path.empty() && seen.insert(trace_path(absolute(path)).real).second)
-      added_ += certificates_in(absolute(path));
-  };
-  std::vector<std::string> for_all = policy.network.inspection.extra_ca_files;
-  for_all.push_back(value_of(environment, kNodeVariable));
-  for (const std::string& path : for_all) {
-    add(path);
-    if (!path.empty()) added_for_node_ += certificates_in(absolute(path));
-  }
-  for (const std::string& path : trust_paths_in(environment)) {
-    const Trace trace = trace_path(absolute(path));
-    // The system's folder has the same certificates as its bundle.
+  std::vector<std::string> paths = policy.network.inspection.extra_ca_files;
+  if (const std::string path = value_of(command.environment, kNodeVariable); !path.empty())
+    paths.push_back(path);
+  std::string& for_node = files_[kNodeBundlePath];
+  for (const std::string& path : paths) append_certificates(real(path).real, for_node);
+
+  std::ranges::copy(trust_paths_in(command.environment), std::back_inserter(paths));
+  std::set<std::string> files;
+  for (const std::string& path : paths) {
+    const Trace trace = real(path);
     if (trace.type != FileType::folder) {
-      add(path);
-    } else if (!system_file_.starts_with(trace.real + "/")) {
-      walk(trace.real, 1, [&](const std::string& entry, FileType /*type*/) { add(entry); });
+      files.insert(trace.real);
+    } else if (!system_file.starts_with(trace.real + "/")) {  // That folder has the same as the bundle in it.
+      walk(trace.real, 1,
+           [&](const std::string& entry, FileType /*type*/) { files.insert(real(entry).real); });
     }
   }
+  files.erase(system_file);
+  std::string added;
+  for (const std::string& path : files) append_certificates(path, added);
+  bundle += added;
+  if (may_run_java(command)) add_to_java_store(bundle, files_[kJavaStorePath]);
 }
 
-std::map<std::string, std::string> TrustFiles::files(const std::string& ca) const {
-  std::map<std::string, std::string> files{{kBundlePath, ca + authorities()},
-                                           {kNodeBundlePath, ca + added_for_node_}};
-  // For the programs that read no variable, or are started without them.
-  if (!system_file_.empty()) files[system_file_] = ca + system_;
-  if (may_run_java_) files[kJavaStorePath] = java_key_store(files[kBundlePath]);
-  return files;
+const std::string& TrustFiles::authorities() const {
+  return files_.at(kBundlePath);
+}
+
+std::map<std::string, std::string> TrustFiles::with_inspectors(const std::string& ca) && {
+  // Java does not check the digest when it is given no password.
+  constexpr size_t kDigestSize = 20;
+  for (auto& [path, text] : files_) {
+    if (path == kJavaStorePath) {
+      add_to_java_store(ca, text);
+      text.append(kDigestSize, '\0');
+    } else {
+      text.insert(0, ca);
+    }
+  }
+  return std::move(files_);
 }
 
 void TrustFiles::set_variables(const Command& command, Environment& environment) {

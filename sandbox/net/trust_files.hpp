@@ -18,20 +18,14 @@ class TrustFiles {
   TrustFiles(const Policy& policy, const Command& command);
 
   /// As PEM. Empty if the machine has none.
-  std::string authorities() const { return system_ + added_; }
-  /// By path. `ca` is the inspector's certificate.
-  std::map<std::string, std::string> files(const std::string& ca) const;
+  const std::string& authorities() const;
+  /// By path. `ca` is the inspector's certificate. All else is ready before, since a launch waits for that.
+  std::map<std::string, std::string> with_inspectors(const std::string& ca) &&;
   /// `command` is the same as for the constructor.
   static void set_variables(const Command& command, Environment& environment);
 
  private:
-  /// The real path of the system's bundle.
-  std::string system_file_;
-  std::string system_;
-  std::string added_;
-  /// The part of `added_` that Node would have had.
-  std::string added_for_node_;
-  bool may_run_java_ = false;
+  std::map<std::string, std::string> files_;
 };
 
 }  // namespace cordon

@@ -62,6 +62,8 @@ void decode(Decoder& decoder, RuleList& rules) {
 
 void send_launch(int channel, const Launch& launch) {
   Encoder encoder;
+  // Generated files can be large, and memory that is never written costs nothing.
+  encoder.bytes.reserve(size_t{1} << 20);
   encoder.put(launch);
   send_in_pieces(channel, encoder.bytes);
 }

@@ -46,18 +46,17 @@ void start_thread(const Shared& shared, Job job) {
 
 [[noreturn]] void run() {
   // All that OpenSSL reads from files is loaded here, while the gateway surveys the host.
-  OPENSSL_init_ssl(OPENSSL_INIT_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, nullptr);
+  OPENSSL_init_crypto(OPENSSL_INIT_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, nullptr);
   openssl();
   Authority authority;
 
-  auto setup = control::Decoder(control::receive_in_pieces(kHelperChannel), {}).finish<Setup>();
+  const auto setup = control::Decoder(control::receive_in_pieces(kHelperChannel), {}).finish<Setup>();
+  HostTrust trust(control::receive_in_pieces(kHelperChannel));
   if (!setup.ca_key_file.empty()) authority.load(setup.ca_certificate_file, setup.ca_key_file);
   confine(setup.filter);
   control::send<SetupResult>(kHelperChannel, {.ca_certificate = authority.certificate(), .failure = {}});
 
   const Scrubber scrubber(setup.secrets);
-  HostTrust trust(std::move(setup.authorities));
-  malloc_trim(0);
   const Shared shared{setup, scrubber, authority, trust};
   while (auto job = control::receive<Job>(kHelperChannel)) start_thread(shared, std::move(*job));
   _exit(0);  // The threads still use `shared`.

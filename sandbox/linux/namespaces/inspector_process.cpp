@@ -34,20 +34,19 @@ InspectorProcess::InspectorProcess() : errors_(make_pipe()) {
 std::map<std::string, std::string> InspectorProcess::set_up(const Policy& policy, const Command& command,
                                                             const SandboxEvents& events) {
   const Inspection& inspection = policy.network.inspection;
-  const TrustFiles trust(policy, command);
+  TrustFiles trust(policy, command);
   const Filter filter = build_allow_list(inspector_syscalls());
   const auto absolute = [&](const std::string& path) {
     return path.empty() ? "" : expand_path(path, policy.working_directory, policy.home);
   };
   inspector::Setup setup{
       .secrets = {},
-      .authorities = trust.authorities(),
       .ca_certificate_file = absolute(inspection.ca_certificate_file),
       .ca_key_file = absolute(inspection.ca_key_file),
       .stripped_response_fields = inspection.stripped_response_fields,
       .handshake_milliseconds = inspection.handshake_limit.count(),
       .filter = {reinterpret_cast<const char*>(filter.data()), filter.size() * sizeof filter[0]}};
-  if (setup.authorities.empty())
+  if (trust.authorities().empty())
     throw InspectorUnavailable(
         "secrets and request rules need the system's certificate authorities: install ca-certificates, or "
         "set SSL_CERT_FILE");
@@ -60,9 +59,10 @@ std::map<std::string, std::string> InspectorProcess::set_up(const Policy& policy
   control::Encoder encoder;
   encoder.put(setup);
   control::send_in_pieces(process_->channel().get(), encoder.bytes);
+  control::send_in_pieces(process_->channel().get(), trust.authorities());
 
   const auto result = control::receive<inspector::SetupResult>(process_->channel().get());
-  if (result && result->failure.empty()) return trust.files(result->ca_certificate);
+  if (result && result->failure.empty()) return std::move(trust).with_inspectors(result->ca_certificate);
   if (result)
     throw Error("the inspector, which adds secrets and reads requests, cannot start: " + result->failure);
   std::array<char, 512> said{};
