@@ -24,9 +24,9 @@ std::shared_ptr<pcre2_code> compile_regex(std::string_view pattern) {
   const std::string full = "(*ANYCRLF)" + std::string(pattern);
   int error = 0;
   size_t offset = 0;
-  const std::shared_ptr<pcre2_code> code(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(full.data()), full.size(),
-                                                       kAsInJavaScript, &error, &offset, nullptr),
-                                         pcre2_code_free);
+  std::shared_ptr<pcre2_code> code(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(full.data()), full.size(),
+                                                 kAsInJavaScript, &error, &offset, nullptr),
+                                   pcre2_code_free);
   if (!code) fail_with_regex_error(error);
   std::uint32_t groups = 0;
   pcre2_pattern_info(code.get(), PCRE2_INFO_CAPTURECOUNT, &groups);

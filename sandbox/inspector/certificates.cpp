@@ -35,7 +35,7 @@ using Extensions = std::initializer_list<std::pair<int, std::string>>;
 Certificate make_certificate(std::string_view name, const Key& key, X509* issuer, const Key& issuer_key,
                              long days, Extensions extensions) {
   constexpr long kDay = 86400;
-  const Certificate made(require_tls_success(X509_new()), X509_free);
+  Certificate made(require_tls_success(X509_new()), X509_free);
   X509* certificate = made.get();
   if (issuer == nullptr) issuer = certificate;
   std::uint64_t serial = 0;

@@ -142,17 +142,18 @@ Task<> require_allowed_if_resolvable(GatePtr gate, Destination to, Route route) 
   }
 }
 
-Task<StreamPtr> connect_to_proxy(Loop& loop, ProxyServer proxy) {
-  if (proxy.socket_path.empty()) {
-    const Addresses addresses = co_await resolve(loop, proxy.location.host);
-    co_return co_await connect_to_any(loop, addresses, proxy.location.port);
-  }
+StreamPtr connect_to_local_proxy(Loop& loop, const std::string& socket_path) {
   Fd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  const SocketAddress address = SocketAddress::of_path(proxy.socket_path);
-  if (fd && connect(fd.get(), address.get(), address.length) == 0)
-    co_return adopt_socket(loop, std::move(fd));
+  const SocketAddress address = SocketAddress::of_path(socket_path);
+  if (fd && connect(fd.get(), address.get(), address.length) == 0) return adopt_socket(loop, std::move(fd));
   const std::string reason = errno_text();
-  throw NetworkFailure{EHOSTUNREACH, "the proxy at " + proxy.socket_path + ": " + reason};
+  throw NetworkFailure{EHOSTUNREACH, "the proxy at " + socket_path + ": " + reason};
+}
+
+Task<StreamPtr> connect_to_proxy(Loop& loop, ProxyServer proxy) {
+  if (!proxy.socket_path.empty()) co_return connect_to_local_proxy(loop, proxy.socket_path);
+  const Addresses addresses = co_await resolve(loop, proxy.location.host);
+  co_return co_await connect_to_any(loop, addresses, proxy.location.port);
 }
 
 /// The next proxy resolves the name, so the address rules cannot be applied.
