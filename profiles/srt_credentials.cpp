@@ -53,8 +53,7 @@ void disable_file_rules(Config& config, const Origin& origin) {
   settings.add(settings.filesystem.allow_protected, {.value = "/", .origin = origin});
   config.weakenings.emplace_back(
       "filesystem.disabled is on: the server can read and write all that you can, except Cordon's own files, "
-      "and "
-      "so can get code run outside the sandbox");
+      "and so can get code run outside the sandbox");
 }
 
 }  // namespace
