@@ -52,7 +52,6 @@ class BeastReader : public MessageReader, private beast::http::basic_parser<kIsR
   }
 
   bool is_done() const override { return Parser::is_done(); }
-  bool is_chunked() const override { return Parser::chunked(); }
   bool needs_end_of_stream() const override { return Parser::need_eof(); }
   bool keeps_alive() const override { return Parser::keep_alive(); }
   std::optional<std::uint64_t> content_length() const override {

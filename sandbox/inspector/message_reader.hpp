@@ -26,7 +26,6 @@ class MessageReader {
   virtual bool is_done() const = 0;
 
   // These are known after the head.
-  virtual bool is_chunked() const = 0;
   virtual std::optional<std::uint64_t> content_length() const = 0;
   /// Whether only the end of the stream ends the body.
   virtual bool needs_end_of_stream() const = 0;
