@@ -21,7 +21,7 @@
 #include "sandbox/linux/init/confinement.hpp"
 #include "sandbox/linux/kernel/abi.hpp"
 #include "sandbox/linux/kernel/seccomp.hpp"
-#include "sandbox/linux/namespaces/inspector_process.hpp"
+#include "sandbox/linux/outside/inspector_process.hpp"
 
 namespace cordon {
 namespace {

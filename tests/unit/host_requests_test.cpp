@@ -1,6 +1,6 @@
 // Requests that only a broker which has been taken over would send.
 
-#include "sandbox/linux/namespaces/host_requests.hpp"
+#include "sandbox/linux/outside/host_requests.hpp"
 
 #include <gtest/gtest.h>
 

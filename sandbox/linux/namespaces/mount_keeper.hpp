@@ -9,10 +9,10 @@
 #include "base/watch.hpp"
 #include "cordon/events.hpp"
 #include "cordon/policy.hpp"
-#include "sandbox/linux/namespaces/home_storage.hpp"
-#include "sandbox/linux/namespaces/host_mounts.hpp"
 #include "sandbox/linux/namespaces/mount_helper.hpp"
 #include "sandbox/linux/namespaces/watch_budget.hpp"
+#include "sandbox/linux/outside/home_storage.hpp"
+#include "sandbox/linux/outside/host_mounts.hpp"
 #include "sandbox/plan/mount_plan.hpp"
 #include "sandbox/plan/screened_files.hpp"
 

@@ -1,4 +1,4 @@
-#include "sandbox/linux/namespaces/refusal_reports.hpp"
+#include "sandbox/linux/outside/refusal_reports.hpp"
 
 #include <unistd.h>
 

@@ -3,7 +3,7 @@
 
 #include "base/error.hpp"
 #include "sandbox/linux/namespaces/backend.hpp"
-#include "sandbox/linux/namespaces/inspector_process.hpp"
+#include "sandbox/linux/outside/inspector_process.hpp"
 #include "sandbox/plan/ripgrep.hpp"
 
 namespace cordon {

@@ -1,4 +1,4 @@
-#include "sandbox/linux/namespaces/ssh_config.hpp"
+#include "sandbox/linux/outside/ssh_config.hpp"
 
 #include <glob.h>
 #include <sys/stat.h>

@@ -1,11 +1,11 @@
-#include "sandbox/linux/namespaces/surroundings.hpp"
+#include "sandbox/linux/outside/surroundings.hpp"
 
 #include <sys/utsname.h>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "sandbox/linux/namespaces/accounts.hpp"
-#include "sandbox/linux/namespaces/ssh_config.hpp"
+#include "sandbox/linux/outside/accounts.hpp"
+#include "sandbox/linux/outside/ssh_config.hpp"
 #include "sandbox/net/layout.hpp"
 #include "sandbox/policy/parent_proxy.hpp"
 

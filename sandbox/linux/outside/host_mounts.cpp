@@ -1,4 +1,4 @@
-#include "sandbox/linux/namespaces/host_mounts.hpp"
+#include "sandbox/linux/outside/host_mounts.hpp"
 
 #include <sys/epoll.h>
 

@@ -1,4 +1,4 @@
-#include "sandbox/linux/namespaces/rule_changes.hpp"
+#include "sandbox/linux/outside/rule_changes.hpp"
 
 #include "base/text.hpp"
 #include "cordon/error.hpp"

@@ -1,4 +1,4 @@
-#include "sandbox/linux/namespaces/home_storage.hpp"
+#include "sandbox/linux/outside/home_storage.hpp"
 
 #include <linux/openat2.h>
 #include <sys/file.h>

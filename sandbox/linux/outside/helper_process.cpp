@@ -1,4 +1,4 @@
-#include "sandbox/linux/namespaces/helper_process.hpp"
+#include "sandbox/linux/outside/helper_process.hpp"
 
 #include <poll.h>
 #include <sched.h>

@@ -1,11 +1,11 @@
-#include "sandbox/linux/namespaces/network.hpp"
+#include "sandbox/linux/outside/network.hpp"
 
 #include <algorithm>
 #include <array>
 #include <list>
 
 #include "base/error.hpp"
-#include "sandbox/linux/namespaces/tickets.hpp"
+#include "sandbox/linux/outside/tickets.hpp"
 #include "sandbox/net/dial.hpp"
 #include "sandbox/net/name_server.hpp"
 #include "sandbox/net/proxy.hpp"

@@ -1,4 +1,4 @@
-#include "sandbox/linux/namespaces/inspector_process.hpp"
+#include "sandbox/linux/outside/inspector_process.hpp"
 
 #include <sys/socket.h>
 

@@ -6,7 +6,7 @@
 
 #include "cordon/sandbox.hpp"
 #include "sandbox/linux/kernel/syscall_rules.hpp"
-#include "sandbox/linux/namespaces/helper_process.hpp"
+#include "sandbox/linux/outside/helper_process.hpp"
 
 namespace cordon {
 

@@ -1,4 +1,4 @@
-#include "sandbox/linux/namespaces/accounts.hpp"
+#include "sandbox/linux/outside/accounts.hpp"
 
 #include <grp.h>
 #include <pwd.h>

@@ -1,4 +1,4 @@
-#include "sandbox/linux/namespaces/tickets.hpp"
+#include "sandbox/linux/outside/tickets.hpp"
 
 #include "sandbox/net/connection.hpp"
 

@@ -3,7 +3,7 @@
 #include "base/environment.hpp"
 #include "base/search_path.hpp"
 #include "sandbox/linux/namespaces/backend.hpp"
-#include "sandbox/linux/namespaces/surroundings.hpp"
+#include "sandbox/linux/outside/surroundings.hpp"
 #include "sandbox/net/gate.hpp"
 #include "sandbox/plan/mount_plan.hpp"
 #include "sandbox/plan/repository_search.hpp"

@@ -1,4 +1,4 @@
-#include "sandbox/linux/namespaces/host_requests.hpp"
+#include "sandbox/linux/outside/host_requests.hpp"
 
 #include <fcntl.h>
 #include <linux/openat2.h>
