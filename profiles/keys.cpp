@@ -79,7 +79,7 @@ constexpr KeyTraits denying(KeyTraits traits) {
 }
 
 constexpr auto kPinModes = std::to_array<std::string_view>({"off", "warn", "enforce"});
-constexpr auto kIsolations = std::to_array<std::string_view>({"auto", "namespaces"});
+constexpr auto kIsolations = std::to_array<std::string_view>({"auto", "namespaces", "landlock"});
 constexpr auto kOnlyDeny = std::to_array<std::string_view>({"deny"});
 
 consteval auto make_key_table() {

@@ -68,6 +68,18 @@ struct Requirement {
 class Backend {
  public:
   virtual ~Backend() = default;
+
+  struct Description {
+    /// Its value of the key `isolation`.
+    std::string name;
+    /// Why it is in use. Empty for the usual one.
+    std::string reason = {};
+
+    std::string sentence() const {
+      return "the " + name + " back end is in use" + (reason.empty() ? "" : ", because " + reason);
+    }
+  };
+  virtual Description describe() const = 0;
   /// Returns once the command runs. Throws an Error, in which case it never ran.
   virtual std::unique_ptr<RunningSandbox> start(Loop& loop, const Policy& policy, const Command& command,
                                                 SandboxEvents events) const = 0;
@@ -77,6 +89,11 @@ class Backend {
   virtual std::vector<Requirement> diagnose(const std::string& home) const = 0;
 };
 
-const Backend& select_backend();
+/// The one that a launch with `policy` would use. It tries what the machine allows.
+std::unique_ptr<Backend> select_backend(const Policy& policy);
+
+/// `Backend::start` of that one, without the cost of trying first.
+std::unique_ptr<RunningSandbox> start_sandbox(Loop& loop, const Policy& policy, const Command& command,
+                                              const SandboxEvents& events);
 
 }  // namespace cordon

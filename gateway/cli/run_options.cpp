@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "gateway/commands/subcommands.hpp"
 #include "profiles/grants.hpp"
+#include "profiles/keys.hpp"
 #include "profiles/secret_rules.hpp"
 #include "profiles/shell_string.hpp"
 
@@ -54,6 +55,7 @@ std::vector<Option> PolicyOptions::options() {
       {"--name", "NAME", "The server's name, for its profile and reports", &choice.name},
       {"--private-home", "", "Give it a home of its own, and hide yours", &private_home_},
       {"--ask", "", "Ask in the client about a host or file that would be refused", &asks_},
+      {"--isolation", "BACKEND", "auto, namespaces or landlock", &isolation_},
   };
   for (const GrantFlag& flag : kGrantFlags)
     all.push_back({flag.name, flag.value_name, flag.help, &granted_[flag.kind]});
@@ -78,6 +80,14 @@ void PolicyOptions::finish(const std::vector<std::string>& operands, const std::
                      {.value = true, .origin = {Origin::Layer::option, "--private-home"}});
   }
 
+  if (!isolation_.empty()) {
+    try {
+      find_key("isolation")
+          ->add_text(choice.flags, {.value = isolation_, .origin = {Origin::Layer::option, "--isolation"}});
+    } catch (const Error& error) {
+      throw Error(std::string("--isolation: ") + error.what());
+    }
+  }
   if (asks_) {
     for (Settings::Flag* key : {&choice.flags.network.ask, &choice.flags.filesystem.ask})
       choice.flags.add(*key, {.value = true, .origin = {Origin::Layer::option, "--ask"}});

@@ -30,6 +30,7 @@ class PolicyOptions {
  private:
   std::map<GrantKind, std::vector<std::string>> granted_;
   std::vector<std::string> secrets_;
+  std::string isolation_;
   bool private_home_ = false;
   bool asks_ = false;
 };

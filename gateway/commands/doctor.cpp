@@ -19,8 +19,10 @@
 namespace cordon {
 namespace {
 
-void try_default_settings(const Folders& folders, const Environment& environment,
-                          std::vector<Requirement>& requirements) {
+/// Returns as much of their policy as chooses the back end.
+Policy try_default_settings(const Folders& folders, const Environment& environment,
+                            std::vector<Requirement>& requirements) {
+  Policy policy;
   Requirement valid{.name = "default settings",
                     .is_met = true,
                     .is_essential = true,
@@ -28,6 +30,8 @@ void try_default_settings(const Folders& folders, const Environment& environment
   try {
     Layers layers(folders);
     layers.add_all({}, {}, "-");
+    policy.isolation = layers.merged.isolation.value_or(Isolation::automatic);
+    policy.enable_weaker_nested_sandbox = layers.merged.enable_weaker_nested_sandbox.value_or(false);
     const Invocation none;
     Variables variables(folders, environment, none, "");
     variables.expand_paths(layers.merged, &Settings::Filesystem::deny_read);
@@ -44,6 +48,7 @@ void try_default_settings(const Folders& folders, const Environment& environment
     valid.fix = error.what();
     requirements.push_back(valid);
   }
+  return policy;
 }
 
 bool can_write_under(std::string folder) {
@@ -51,16 +56,22 @@ bool can_write_under(std::string folder) {
   return access((folder + "/.").c_str(), W_OK) == 0;
 }
 
-std::vector<Requirement> try_requirements() {
+struct Diagnosis {
+  Backend::Description backend;
+  std::vector<Requirement> requirements;
+};
+
+Diagnosis try_requirements() {
   const Environment environment = current_environment();
   const Folders folders = Folders::find(environment);
-  std::vector<Requirement> requirements = select_backend().diagnose(folders.home);
-  requirements.push_back({.name = "state folder",
-                          .is_met = can_write_under(folders.state),
-                          .lost = "the audit log, pins and private folders",
-                          .fix = "Make " + folders.state + " writable, or set XDG_STATE_HOME"});
-  try_default_settings(folders, environment, requirements);
-  return requirements;
+  std::vector<Requirement> own{{.name = "state folder",
+                                .is_met = can_write_under(folders.state),
+                                .lost = "the audit log, pins and private folders",
+                                .fix = "Make " + folders.state + " writable, or set XDG_STATE_HOME"}};
+  const std::unique_ptr<Backend> backend = select_backend(try_default_settings(folders, environment, own));
+  Diagnosis diagnosis{.backend = backend->describe(), .requirements = backend->diagnose(folders.home)};
+  diagnosis.requirements.insert(diagnosis.requirements.end(), own.begin(), own.end());
+  return diagnosis;
 }
 
 }  // namespace
@@ -77,7 +88,9 @@ int run_doctor(const std::vector<std::string>& words) {
                 words);
   bool usable = true;
   std::vector<json::Value> objects;
-  for (const Requirement& need : try_requirements()) {
+  const auto [backend, requirements] = try_requirements();
+  if (!as_json) std::cout << backend.sentence() << "\n";
+  for (const Requirement& need : requirements) {
     usable = usable && (need.is_met || !need.is_essential);
     objects.push_back(json::object({{"name", need.name},
                                     {"works", need.is_met},
@@ -91,7 +104,10 @@ int run_doctor(const std::vector<std::string>& words) {
     if (!need.is_met) std::cout << "         lost: " << need.lost << "\n         fix:  " << need.fix << "\n";
   }
   if (as_json)
-    std::cout << json::object({{"usable", usable}, {"checks", json::array(objects)}}).text() << "\n";
+    std::cout << json::object(
+                     {{"usable", usable}, {"isolation", backend.name}, {"checks", json::array(objects)}})
+                     .text()
+              << "\n";
   return usable ? 0 : 1;
 }
 

@@ -152,7 +152,7 @@ int run_explain(const std::vector<std::string>& words) {
   const auto [config, program, found_notices] = choose_server(command, syntax, words);
   require_no_container(config.invocation);
   const std::unique_ptr<Preview> preview =
-      select_backend().preview(config.policy, {{program}, config.environment});
+      select_backend(config.policy)->preview(config.policy, {{program}, config.environment});
 
   std::vector<Answer> answers;
   for (const std::string& written : paths) {

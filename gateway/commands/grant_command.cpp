@@ -100,7 +100,8 @@ std::vector<std::optional<Verdict>> GrantCommand::verdicts() const {
     config.policy.filesystem.suspended = {};
     for (HostPattern& host : host_patterns(config.settings.tools.rights.allowed_domains))
       config.policy.network.hosts.allowed.push_back(std::move(host));
-    const auto preview = select_backend().preview(config.policy, {{"/bin/sh"}, config.environment});
+    const auto preview =
+        select_backend(config.policy)->preview(config.policy, {{"/bin/sh"}, config.environment});
     for (const ProfileGrant& grant : grants) found.push_back(verdict_on(grant, config, *preview));
   } catch (const Error& error) {
     std::cerr << "[cordon] " << error.what()

@@ -51,6 +51,8 @@ std::string headline_of(const ServerStatus& status, size_t name_width) {
                      : server.is_disabled      ? ", disabled"
                      : server.launch           ? ", not running"
                                                : "";
+  if (server.state == State::confined && !status.backend.name.empty())
+    rest.insert(0, " by " + status.backend.name);
   if (server.state == State::remote) rest += ": no process here to confine";
   if (!status.secrets.empty()) rest += "; has " + list_of(status.secrets);
   if (status.access && !status.access->masked.empty())
@@ -126,6 +128,7 @@ json::Value json_of(const ServerStatus& status) {
                        {"project", json::unless_empty(server.project)},
                        {"server", server.config ? json::Value(server.config->server) : json::Value()},
                        {"confined", server.state == State::confined},
+                       {"isolation", json::unless_empty(status.backend.name)},
                        {"reason", json::unless_empty(server.reason)},
                        {"disabled", server.is_disabled},
                        {"running", !status.processes.empty()},

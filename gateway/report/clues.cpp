@@ -67,7 +67,7 @@ void Clues::keep_if_hidden(const std::string& path) {
       type_in_copy(trace->real) != FileType::missing)
     return;
   if (!preview_) {
-    preview_ = select_backend().preview(config_.policy, {{program_}, config_.environment});
+    preview_ = select_backend(config_.policy)->preview(config_.policy, {{program_}, config_.environment});
   }
   const Verdict read = preview_->check_path(path).read;
   if (!read.allowed && read.grant == Grant::read)

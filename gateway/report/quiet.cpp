@@ -58,7 +58,7 @@ bool QuietList::covers(const Violation& violation, bool starting_up) const {
 }
 
 bool is_usually_a_probe(const Violation& violation) {
-  return violation.kind == ViolationKind::socket && violation.rule.ends_with("Unix datagram sockets");
+  return violation.kind == ViolationKind::socket && violation.rule.ends_with(" datagram sockets");
 }
 
 }  // namespace cordon

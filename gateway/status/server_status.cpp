@@ -73,6 +73,7 @@ Status Status::gather(const Folders& folders) {
   AuditReader reader(folders.state, "");
   auto history = read_history(reader);
   const Processes processes;
+  std::map<std::pair<Isolation, bool>, Backend::Description> backends;
   for (ConfiguredServer& server : configured.servers) {
     ServerStatus status{.server = std::move(server)};
     const auto& [config, launch] = std::tie(status.server.config, status.server.launch);
@@ -80,6 +81,10 @@ Status Status::gather(const Folders& folders) {
     if (launch) status.secrets = secrets_among(launch->variables);
     if (config && launch) {
       add_policy(status, *config, *launch, folders);
+      const Policy& policy = config->policy;
+      Backend::Description& backend = backends[{policy.isolation, policy.enable_weaker_nested_sandbox}];
+      if (backend.name.empty()) backend = select_backend(policy)->describe();
+      status.backend = backend;
       status.refusals = recent_refusals(history[config->server], *config, folders);
     }
     all.servers.push_back(std::move(status));

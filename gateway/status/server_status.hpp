@@ -9,6 +9,7 @@
 #include "gateway/status/access.hpp"
 #include "gateway/status/configured_servers.hpp"
 #include "mcp/record.hpp"
+#include "sandbox/backend.hpp"
 
 namespace cordon {
 
@@ -18,6 +19,8 @@ struct ServerStatus {
   std::vector<std::string> secrets = {};
   // The rest is only for a confined server.
   std::optional<Access> access = {};
+  /// The one that a launch would use now.
+  Backend::Description backend = {};
   /// Processes of its command that no sandbox holds, and that belong to no other entry.
   std::vector<pid_t> unconfined_processes = {};
   /// Of the entry's own variables.

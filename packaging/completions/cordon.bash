@@ -7,7 +7,7 @@ _cordon() {
   _init_completion -s || return
 
   local subcommands='allow doctor explain ignore learn pins profiles revoke status trust unwrap violations wrap'
-  local policy='--profile -s --settings --name --allow-host --allow-read --allow-write --env --secret --publish -c'
+  local policy='--profile -s --settings --name --isolation --allow-host --allow-read --allow-write --env --secret --publish -c'
   local subcommand='' flags='--json' valued='' first=2
   [[ $cword -gt 1 && " $subcommands " == *" ${words[1]} "* ]] && subcommand=${words[1]}
   case $subcommand in
@@ -41,6 +41,7 @@ _cordon() {
     case $prev in
       --profile) _filedir json; offers=$(_cordon_profiles "$1") ;;
       -s | --settings | *read | *write | --path | --socket) _filedir ;;
+      --isolation) offers='auto namespaces landlock' ;;
       --env) offers=$(compgen -e) ;;
     esac
   elif [[ $cur == -* ]]; then

@@ -53,6 +53,7 @@ complete -c cordon -n "$run; or __cordon_in allow revoke ignore learn" -s s -l s
 complete -c cordon -n "$run; or __cordon_in allow revoke" -l env -xa '(set -xn)' -d 'Pass a variable'
 complete -c cordon -n "$run; or __cordon_in allow revoke" -l secret -x -d 'Give it a placeholder, and a host the value'
 complete -c cordon -n "$run; or __cordon_in allow revoke" -l publish -x -d 'Forward a port into the sandbox'
+complete -c cordon -n $run -l isolation -xa 'auto namespaces landlock' -d 'How to confine it'
 complete -c cordon -n "$run; or __cordon_in wrap" -l private-home -d 'Give the server a home of its own'
 
 complete -c cordon -n $run -l profile -rFa '(__cordon_profiles)' -d 'Use this profile'

@@ -35,7 +35,7 @@ class Sandbox::State : public std::enable_shared_from_this<State> {
       Inspection& inspection = valid.network.inspection;
       inspection.reads_all_hosts = inspection.reads_all_hosts || events_.filter_request;
       const Command masked = with_placeholders(command, inspection.secrets);
-      running_ = select_backend().start(loop, valid, masked, guarded_events());
+      running_ = start_sandbox(loop, valid, masked, guarded_events());
     } catch (...) {
       closed_ = true;
       throw;

@@ -12,15 +12,9 @@ inline constexpr std::uint32_t kLocalhost = 0x7f000001;
 inline constexpr std::uint16_t kDnsPort = 53;
 // Above the kernel's range of ephemeral ports, and clear of the ports that servers pick.
 inline constexpr std::uint16_t kProxyPort = 61080;
-inline constexpr std::uint16_t kTunnelPort = 61081;
 
 /// The sandbox's own address: getaddrinfo finds no IPv4 at all on a machine with only 127.0.0.1. It is in
 /// 198.18.0.0/15, which is set aside for benchmarks and never routed.
 inline constexpr std::uint32_t kOwnAddress = 0xc6120001;
-
-/// An allowed connection goes to 127.128.0.0 plus its ticket, from which the tunnel listener learns its
-/// destination.
-inline constexpr std::uint32_t kFirstTicketAddress = 0x7f800000;
-inline constexpr std::uint32_t kTickets = 0x7f0000;
 
 }  // namespace cordon::layout

@@ -49,7 +49,7 @@ std::shared_ptr<void> SignIns::open_callback(std::uint16_t port) {
   const std::string shown = "localhost:" + std::to_string(port);
   // The command chose it, and a gateway that runs as root could bind any port.
   constexpr std::uint16_t kFirstUnprivilegedPort = 1024;
-  if (port < kFirstUnprivilegedPort || port == layout::kProxyPort || port == layout::kTunnelPort) {
+  if (port < kFirstUnprivilegedPort || port == layout::kProxyPort) {
     gate_->events.notice("the sign-in cannot finish: its callback " + shown + " is a reserved port");
     return nullptr;
   }

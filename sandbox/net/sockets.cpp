@@ -31,6 +31,12 @@ SocketAddress SocketAddress::of_path(const std::string& path) {
   return copy_of(reinterpret_cast<const sockaddr*>(&address), sizeof address);
 }
 
+SocketAddress SocketAddress::local_of(const Fd& socket) {
+  SocketAddress address{.length = sizeof address.storage};
+  getsockname(socket.get(), reinterpret_cast<sockaddr*>(&address.storage), &address.length);
+  return address;
+}
+
 std::optional<Endpoint> SocketAddress::endpoint() const {
   if (family() == AF_INET && length >= sizeof(sockaddr_in)) {
     sockaddr_in v4{};

@@ -13,6 +13,8 @@ namespace cordon {
 struct Endpoint {
   Address address;
   std::uint16_t port = 0;
+
+  bool operator==(const Endpoint&) const = default;
 };
 
 /// A `sockaddr` of any family, with its length.
@@ -27,6 +29,8 @@ struct SocketAddress {
   }
   /// A Unix socket's. The path must fit.
   static SocketAddress of_path(const std::string& path);
+  /// Of the socket's own end.
+  static SocketAddress local_of(const Fd& socket);
   static SocketAddress copy_of(const sockaddr* address, socklen_t length);
 
   int family() const { return storage.ss_family; }

@@ -6,7 +6,7 @@
 
 namespace cordon {
 
-void search_env_files(ResolvedPolicy& resolved) {
+void search_env_files(ResolvedPolicy& resolved, const SurveyOptions& options) {
   // A folder takes some 20 microseconds, and a launch must stay quick in the largest project.
   constexpr size_t kMaxFolders = 4000;
   const FileRules& rules = resolved.rules;
@@ -46,7 +46,7 @@ void search_env_files(ResolvedPolicy& resolved) {
         pending.push_back(path);
     });
   }
-  if (pending.empty()) return;
+  if (pending.empty() || !options.has_mounts) return;
   // With a write grant, the server itself can make that many folders.
   (rules.allow_write.empty() ? resolved.notices : resolved.weakenings)
       .push_back("the search for .env files stopped at " + pending.front() + ", after " +

@@ -5,6 +5,6 @@
 namespace cordon {
 
 /// Finds the `.env` files in the projects and grants that a private home shows, so that each gets a cover.
-void search_env_files(ResolvedPolicy& resolved);
+void search_env_files(ResolvedPolicy& resolved, const SurveyOptions& options);
 
 }  // namespace cordon

@@ -41,7 +41,9 @@ class FileSearch {
     const RipgrepQuery deep = deep_globs();
     // ripgrep would wait for a silent mount for ever.
     const auto answers = [](const SearchRoot& root) { return silent_mounts_under(root.path).empty(); };
-    if (Ripgrep::can_answer(deep) && std::ranges::all_of(deep.roots, answers)) ripgrep_.emplace(deep);
+    if (options_.has_mounts && Ripgrep::can_answer(deep) && std::ranges::all_of(deep.roots, answers))
+      ripgrep_.emplace(deep);
+    const size_t deepest = ripgrep_ || !options_.has_mounts ? depth_ : kAnyDepth;
 
     std::map<std::string, size_t> depths;
     for (const FileRule& grant : rules_.allow_write) {
@@ -49,8 +51,7 @@ class FileSearch {
     }
     for (const FileRule& glob : read_globs_) {
       size_t& depth = depths[glob.pattern.base()];
-      depth =
-          std::max(depth, std::min(glob.pattern.reach().value_or(kAnyDepth), ripgrep_ ? depth_ : kAnyDepth));
+      depth = std::max(depth, std::min(glob.pattern.reach().value_or(kAnyDepth), deepest));
     }
     std::vector<std::pair<std::string, FileType>> found;
     for (const auto& [root, depth] : depths) {

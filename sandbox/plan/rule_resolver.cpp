@@ -226,8 +226,9 @@ class RuleResolver {
       resolved_.paths.push_back({Role::stand_in, root, type_at(root)});
       root = entry.base.real;
     } else if (!exists && (root == "/" || is_masked || is_hidden(root))) {
-      resolved_.notices.push_back(entry.source.label() +
-                                  " does not exist, and can only be made from outside the sandbox");
+      if (options_.has_mounts || root == "/")
+        resolved_.notices.push_back(entry.source.label() +
+                                    " does not exist, and can only be made from outside the sandbox");
       root = entry.base.real;
     }
     resolved_.writable_roots.insert(root);

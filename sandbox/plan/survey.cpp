@@ -40,23 +40,25 @@ std::map<std::string, MountSite> mount_sites(const ResolvedPolicy& resolved, boo
 }
 
 /// Mounting over a folder waits for every lookup in it, and one in a dead mount never ends.
-void avoid_silent_mounts(ResolvedPolicy& resolved) {
+void avoid_silent_mounts(ResolvedPolicy& resolved, const SurveyOptions& options) {
   for (const MountTable::Mount& mount : resolved.host_mounts.mounts()) {
     const auto is_there = [&](const RulePath& site) { return site.path == mount.point; };
     if (!is_remote_mount(mount.point) || std::ranges::none_of(resolved.paths, is_there) ||
         !is_silent_mount(mount.point))
       continue;
     std::erase_if(resolved.paths, is_there);
-    resolved.weakenings.push_back(no_mount_notice(mount.point));
+    if (options.has_mounts) resolved.weakenings.push_back(no_mount_notice(mount.point));
   }
 }
 
-void note_silent_mounts(ResolvedPolicy& resolved, bool brokered) {
+void note_silent_mounts(ResolvedPolicy& resolved, const SurveyOptions& options) {
   for (const std::string& point : known_silent_mounts()) {
     const auto is_above = [&](const FileRule& glob) {
       return glob.pattern.may_match_under(components_of(point));
     };
-    const bool needs_mounts = !brokered || std::ranges::any_of(resolved.rules.read_globs(), is_above);
+    const bool needs_mounts =
+        !options.brokered ||
+        (options.has_mounts && std::ranges::any_of(resolved.rules.read_globs(), is_above));
     (needs_mounts ? resolved.weakenings : resolved.notices)
         .push_back(SilentMount(point).what() +
                    std::string(", so it is not searched for files to hide or protect"));
@@ -99,11 +101,11 @@ std::string no_mount_notice(const std::string& point) {
 Survey survey_host(const Policy& policy, const SurveyOptions& options) {
   ResolvedPolicy resolved = resolve_rules(policy, options);
   search_files(resolved, static_cast<size_t>(policy.filesystem.search_depth), options);
-  search_env_files(resolved);
+  search_env_files(resolved, options);
   search_devices(resolved, policy.filesystem.allow_devices);
   note_useless_grants(resolved);
-  avoid_silent_mounts(resolved);
-  note_silent_mounts(resolved, options.brokered);
+  avoid_silent_mounts(resolved, options);
+  note_silent_mounts(resolved, options);
   auto sites = mount_sites(resolved, options.brokered);
   Survey survey{.rules = std::move(resolved.rules),
                 .sites = std::move(sites),
@@ -123,7 +125,7 @@ Survey survey_host(const Policy& policy, const SurveyOptions& options) {
     survey.sites[file.real] = {.type = file.type, .watched = true};
     survey.symlinks.insert(survey.symlinks.end(), file.symlinks.begin(), file.symlinks.end());
   }
-  avoid_unlinked_mounts(survey, options.generated_files);
+  if (options.has_mounts) avoid_unlinked_mounts(survey, options.generated_files);
   return survey;
 }
 

@@ -71,6 +71,8 @@ struct SurveyOptions {
   std::vector<std::string> arguments = {};
   /// What earlier rules let the command write. It may have left symlinks there.
   PathSet formerly_writable = {};
+  /// Without mounts the broker holds every rule, so nothing has to be found for a cover.
+  bool has_mounts = true;
 };
 
 /// The weakening for a site that is a silent mount.

@@ -53,8 +53,7 @@ std::optional<Match> FileRules::read_denied_by(const Components& path) const {
   const auto denied = deny_read.deepest(path);
   if (!denied) return std::nullopt;
   for (const FileRule* rule : deny_read.candidates_for(path)) {
-    if (rule->source.kind == RuleSource::Kind::secret_file && rule->pattern.match(path))
-      return Match{rule, path.size()};
+    if (rule->source.is_absolute() && rule->pattern.match(path)) return Match{rule, path.size()};
   }
   if (const auto allowed = allow_read.deepest(path); allowed && allowed->depth >= denied->depth)
     return std::nullopt;

@@ -9,6 +9,7 @@
 #include "cordon/policy.hpp"
 #include "sandbox/policy/git_config.hpp"
 #include "sandbox/policy/home_rules.hpp"
+#include "sandbox/policy/path_map.hpp"
 #include "sandbox/policy/rule_list.hpp"
 
 namespace cordon {
@@ -30,7 +31,7 @@ struct FileRules {
   RuleList pinned_symlinks;
   /// Symlinks in hidden folders that lead to something granted, and may therefore be followed.
   std::vector<std::string> passable_symlinks;
-  /// The private folders that are tmpfs mounts, and end with the sandbox.
+  /// The private folders that end with the sandbox.
   std::vector<std::string> private_folders;
   /// The private folders that are on the host, and are kept between runs. No write rule applies in them.
   std::vector<std::string> kept_folders;
@@ -45,6 +46,7 @@ struct FileRules {
   std::string home;
   /// The relative paths in the user's own git settings, which apply in every repository.
   std::vector<GitPath> user_git_paths;
+  PathMap path_map;
 
   /// Keeps the command from changing where the path that was traced leads.
   void pin_way_to(const Trace& trace, const RuleSource& source);

@@ -34,6 +34,7 @@ std::string RuleSource::label() const {
       return "filesystem.privateHome: outside the project and the grants";
     case Kind::env_file:
       return "filesystem.privateHome: a .env file";
+    case Kind::out_of_view:
     case Kind::shown_in_private_home:
       return entry;
     case Kind::provided_by_sandbox:

@@ -22,6 +22,8 @@ struct RuleSource {
     secret_file,
     protected_name,
     own_file,
+    /// Hidden where no mount keeps it out of view. The entry says what it is.
+    out_of_view,
     /// The entry is a folder on PATH.
     program_folder,
     unsearchable_folder,
@@ -38,6 +40,8 @@ struct RuleSource {
   /// The list's entry as it was written, or the protected name.
   std::string entry = {};
 
+  /// Whether it hides what it matches, whatever is granted.
+  bool is_absolute() const { return kind == Kind::secret_file || kind == Kind::out_of_view; }
   /// As in "filesystem.denyRead: ~/.ssh".
   std::string label() const;
 };
@@ -53,7 +57,7 @@ struct Refusal {
   std::string grant_target = {};
 
   static Refusal by(const RuleSource& source, Grant grant = Grant::none) {
-    if (source.kind == RuleSource::Kind::secret_file) grant = Grant::none;
+    if (source.is_absolute()) grant = Grant::none;
     return {.rule = source.label(), .grant = grant, .source = source};
   }
   /// Whether a write is refused only because no `allow_write` entry covers it.

@@ -47,7 +47,7 @@ void require_as_kernel(const ResolverRig& rig, const std::string& path, Follow f
 
   const auto simple = follow == Follow::yes && !in_root ? rig.locate_simple(path) : std::nullopt;
   if (simple) {
-    require(simple->path == found.path && simple->exists == (error == 0) && found.aliases.empty(),
+    require(simple->path == found.path && bool(simple->target) == (error == 0) && found.aliases.empty(),
             "the fast path agrees with the full one", path);
   }
 }

@@ -121,6 +121,8 @@ std::string run_without(const Arguments& arguments) {
       {"listener", {SYS_reboot, ENOSYS}},
       {"wait-killable", {SYS_seccomp, EINVAL, 1, kWaitKillable, kWaitKillable}},
       {"pidfd_getfd", {SYS_pidfd_getfd, EPERM}},
+      {"unshare-fs", {SYS_unshare, EPERM, 0, UINT32_MAX, CLONE_FS}},
+      {"landlock-scopes", {SYS_landlock_create_ruleset, E2BIG, 1, UINT32_MAX, 3 * sizeof(std::uint64_t)}},
       {"process_vm_readv", {SYS_process_vm_readv, EPERM}},
       {"mount_setattr", {SYS_mount_setattr, ENOSYS}},
       {"executable-memfd", {SYS_memfd_create, EACCES, 1, kMemfdExec, kMemfdExec}},

@@ -31,8 +31,8 @@ TEST(Control, CarriesAQuestionAndItsAnswer) {
   EXPECT_EQ(question.address, "::1");
   EXPECT_EQ(question.port, 443);
   EXPECT_TRUE(question.is_blocking);
-  reply_to(question, {.number = 7});
-  EXPECT_EQ(receive<Ticket>(answers.get())->number, 7U);
+  reply_to(question, {.error = 7});
+  EXPECT_EQ(receive<Result>(answers.get())->error, 7);
 }
 
 TEST(Control, RefusesAMessageThatIsShortOrLongOrHasTheWrongDescriptors) {

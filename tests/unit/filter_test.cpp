@@ -184,7 +184,7 @@ TEST(InspectorFilter, LeavesNoWayToFilesOrNewConnections) {
 
 TEST(InitFilter, LeavesNoWayToNewCodeProcessesOrKernelState) {
   seccomp_api_set(6);
-  const Filter filter = build_allow_list(init_syscalls());
+  const Filter filter = build_allow_list(init_syscalls({}));
   for (const int number :
        numbers_of("execve execveat fork vfork clone3 setns memfd_create prctl capset listen "
                   "sendto sendmmsg pidfd_send_signal landlock_restrict_self"))

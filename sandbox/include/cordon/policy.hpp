@@ -174,6 +174,8 @@ enum class Isolation {
   automatic,
   /// Namespaces, Landlock and the broker, or no start.
   namespaces,
+  /// Landlock and the broker without namespaces, or no start. docs/security.md says what that cannot hold.
+  landlock,
 };
 
 struct Policy {

@@ -46,10 +46,8 @@ Subject by_folder_and_path(Context& context, const Call& call, int flags = 0) {
 }
 
 Subject by_descriptor(Context& context, const Call& call) {
-  if (call.int_arg(0) < 0) throw CallError{EBADF};
-  Fd fd = call.descriptor(call.int_arg(0));
-  if ((fcntl(fd.get(), F_GETFL) & O_PATH) != 0) throw CallError{EBADF};
-  return checked_subject(context, call, Resolver::locate_descriptor(std::move(fd)));
+  if (!call.is_open_for_io(call.int_arg(0))) throw CallError{EBADF};
+  return checked_subject(context, call, context.resolver.locate_descriptor(call.descriptor(call.int_arg(0))));
 }
 
 Reply set_mode(const Subject& subject, std::uint64_t mode) {

@@ -20,8 +20,12 @@ Reply deny_syscall(const Call& call, ViolationKind kind, const std::string& targ
   return Reply::error(EPERM);
 }
 
+std::shared_ptr<const FileRules> borrowed(const FileRules& rules) {
+  return {&rules, [](const FileRules*) {}};
+}
+
 /// The gateway's answer. The thread waits for it, and is replaced if that takes long.
-int ask_about(Refused refused, std::optional<std::uint64_t> rules_version) {
+control::AccessAnswer ask_about(Refused refused, std::optional<std::uint64_t> rules_version) {
   Violation& violation = refused.violation;
   violation.target = normal_path(control::clipped(violation.target));
   violation.rule = control::clipped(violation.rule);
@@ -29,7 +33,7 @@ int ask_about(Refused refused, std::optional<std::uint64_t> rules_version) {
       control::kHelperChannel,
       control::AccessRefused{
           .violation = std::move(violation), .is_probe = refused.is_probe, .rules_version = rules_version});
-  return control::receive<control::Result>(channel.get()).value_or(control::Result{}).error;
+  return control::receive<control::AccessAnswer>(channel.get()).value_or(control::AccessAnswer{});
 }
 
 }  // namespace
@@ -38,15 +42,20 @@ Location Context::locate_at(const Call& call, int folder, size_t index, int flag
   if ((flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)) != 0) throw CallError{EINVAL};
   const std::string path = call.read_string(call.arg(index));
   if (path.empty() && (flags & AT_EMPTY_PATH) != 0)
-    return Resolver::locate_descriptor(call.descriptor(folder));
+    return resolver.locate_descriptor(call.descriptor(folder));
   return resolver.locate(call, folder, path, (flags & AT_SYMLINK_NOFOLLOW) != 0 ? Follow::no : Follow::yes);
+}
+
+std::vector<Handler> continuing(std::vector<Handler> handlers) {
+  for (Handler& handler : handlers) handler.may_continue = true;
+  return handlers;
 }
 
 std::vector<Handler> all_handlers(const FilterOptions& options) {
   std::vector<Handler> all;
   for (const auto& family :
-       {open_handlers(options), probe_handlers(options), entry_handlers(), attribute_handlers(),
-        socket_handlers(options), signal_handlers(options), limit_handlers(options)}) {
+       {lookup_handlers(options), open_handlers(options), probe_handlers(options), entry_handlers(),
+        attribute_handlers(), socket_handlers(options), process_handlers(options), limit_handlers(options)}) {
     all.insert(all.end(), family.begin(), family.end());
   }
   return all;
@@ -62,11 +71,13 @@ Broker::Broker(const control::Launch& launch, Handles handles)
     : handles_(std::move(handles)),
       architecture_(launch.architecture),
       locks_(std::move(handles_.lock_file)),
-      context_{.resolver = Resolver(handles_.proc, launch.options.allow_nested_user_namespaces),
-               .guard = Guard({&launch.rules, [](const FileRules*) {}}, locks_),
+      context_{.resolver = Resolver(handles_.proc, launch.options.allow_nested_user_namespaces,
+                                    borrowed(launch.rules)),
+               .guard = Guard(borrowed(launch.rules), locks_),
                .options = launch.options,
                .landlock_abi = launch.landlock_abi,
-               .proc = handles_.proc},
+               .proc = handles_.proc,
+               .loopback = handles_.loopback},
       handlers_(all_handlers(launch.options)),
       refused_(refused_syscalls(launch.options)) {
   // From Linux 6.6 the caller and the broker hand one CPU back and forth, which is several times faster.
@@ -108,7 +119,6 @@ bool Broker::start_receiver() {
 }
 
 void Broker::receive_calls() {
-  check(unshare(CLONE_FS), "give the broker's thread a umask of its own");
   const int listener = handles_.listener.get();
   Context context = context_;
   while (receive_waiting_calls()) {
@@ -158,6 +168,7 @@ void Broker::catch_up_with_rules(Context& context) {
   const std::lock_guard lock(rules_mutex_);
   context.rules_version = rules_->version;
   context.guard.set_rules({rules_, &rules_->files});
+  context.resolver.set_rules({rules_, &rules_->files});
   context.resolver.has_shadowed_folders = rules_->has_shadowed_folders;
 }
 
@@ -180,12 +191,14 @@ Reply Broker::run(const Handler& handler, Context& context, const Call& call) {
         report(violation);
         return Reply::error(refused.error);
       }
-      const int answer =
+      control::AccessAnswer answer =
           ask_about(refused, tries < kMaxTries ? std::optional(context.rules_version) : std::nullopt);
-      if (answer == control::AccessRefused::kHasNewRules && call.is_waiting()) continue;
-      if (answer == control::AccessRefused::kIsShown || refused.error == 0)
+      if (answer.error == control::AccessRefused::kHasNewRules && call.is_waiting()) continue;
+      if (answer.copy && refused.open_flags)
+        return Reply::file(std::move(*answer.copy), (*refused.open_flags & O_CLOEXEC) != 0);
+      if (answer.error == control::AccessRefused::kIsShown || refused.error == 0)
         return Reply::continue_in_kernel();
-      return Reply::error(answer > 0 ? answer : refused.error);
+      return Reply::error(answer.error > 0 ? answer.error : refused.error);
     }
   }
 }
@@ -208,7 +221,10 @@ Reply Broker::dispatch(Context& context, Call& call) {
   for (const Handler& handler : handlers_) {
     if (!handler.match.matches(data)) continue;
     call.name = handler.match.name;
-    return run(handler, context, call);
+    Reply reply = run(handler, context, call);
+    const bool may_continue = context.options.has_namespaces || handler.may_continue;
+    return reply.kind == Reply::Kind::continue_in_kernel && !may_continue ? Reply::error(EACCES)
+                                                                          : std::move(reply);
   }
   return Reply::error(ENOSYS);
 }

@@ -19,13 +19,14 @@ class Broker {
  public:
   struct Handles {
     Fd listener;
-    /// The sandbox's /proc.
+    /// /proc, which is the sandbox's own if it has namespaces.
     int proc;
     Fd lock_file;
     /// The mountinfo of the host's mount namespace.
     Fd host_mounts;
     /// An eventfd.
     int wake_up;
+    Loopback& loopback;
   };
 
   /// Starts to answer calls. Descriptors 0 to 2 must still be the command's streams. `launch` must outlive

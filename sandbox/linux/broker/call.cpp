@@ -1,8 +1,10 @@
 #include "sandbox/linux/broker/call.hpp"
 
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <sys/xattr.h>
 
 #include <array>
 #include <cstring>
@@ -26,10 +28,11 @@ void transfer(decltype(process_vm_readv) copy, pid_t thread, std::uint64_t addre
 
 void Call::read(std::uint64_t address, void* into, size_t size) const {
   transfer(process_vm_readv, thread(), address, into, size);
+  require_waiting();
 }
 
 void Call::write(std::uint64_t address, const void* from, size_t size) const {
-  if (!is_waiting()) throw CallError{ESRCH};
+  require_waiting();
   transfer(process_vm_writev, thread(), address, const_cast<void*>(from), size);
 }
 
@@ -52,6 +55,7 @@ std::uint64_t Call::status_field(std::string_view field, int base) const {
   const std::string status = read_file(std::to_string(thread()) + "/status", 16384, proc_).value_or("");
   const auto value = proc_field(status, field, base);
   if (!value) throw CallError{ESRCH};
+  require_waiting();
   return *value;
 }
 
@@ -63,8 +67,23 @@ mode_t Call::umask() const {
   return static_cast<mode_t>(status_field("Umask", 8));
 }
 
+mode_t Call::masked(mode_t mode, const Fd& folder) const {
+  const mode_t mask = umask();
+  // A folder's default ACL takes the place of the umask.
+  const bool has_acl =
+      (mode & mask) != 0 && getxattr(magic_path(folder).c_str(), "system.posix_acl_default", nullptr, 0) > 0;
+  return has_acl ? mode : mode & ~mask;
+}
+
+void Call::require_waiting() const {
+  if (!is_waiting()) throw CallError{ESRCH};
+}
+
 Fd Call::open_in_proc(std::string_view entry) const {
-  return Fd(or_fail(openat(proc_, (std::to_string(thread()).append(entry)).c_str(), O_PATH | O_CLOEXEC)));
+  Fd file(openat(proc_, (std::to_string(thread()).append(entry)).c_str(), O_PATH | O_CLOEXEC));
+  if (!file) throw CallError{errno == ENOENT ? EBADF : errno};
+  require_waiting();
+  return file;
 }
 
 Fd Call::root() const {
@@ -72,7 +91,17 @@ Fd Call::root() const {
 }
 
 Fd Call::descriptor(int number) const {
-  if (number == AT_FDCWD) return open_in_proc("/cwd");
+  return open_in_proc(number == AT_FDCWD ? "/cwd" : "/fd/" + std::to_string(number));
+}
+
+bool Call::is_open_for_io(int number) const {
+  // The mode of the magic link is that of the open.
+  struct stat link {};
+  const std::string entry = std::to_string(thread()) + "/fd/" + std::to_string(number);
+  return fstatat(proc_, entry.c_str(), &link, AT_SYMLINK_NOFOLLOW) == 0 && (link.st_mode & S_IRWXU) != 0;
+}
+
+Fd Call::copy_of_descriptor(int number) const {
   Fd handle(syscall(SYS_pidfd_open, thread(), abi::kPidfdThread));
   if (!handle)
     handle = Fd(syscall(SYS_pidfd_open, thread(), 0));  // Before Linux 6.9, only a process has one.
@@ -83,6 +112,7 @@ Fd Call::descriptor(int number) const {
 std::optional<std::string> Call::path_of_descriptor(int number) const {
   const std::string entry = number == AT_FDCWD ? "/cwd" : "/fd/" + std::to_string(number);
   auto path = read_symlink(std::to_string(thread()) + entry, proc_);
+  require_waiting();
   return path && path->starts_with('/') ? std::move(path) : std::nullopt;
 }
 

@@ -25,6 +25,11 @@ inline long or_fail(long result) {
   return result;
 }
 
+/// A path to the magic link of one of the broker's own descriptors, whose working directory is /proc/self/fd.
+inline std::string magic_path(const Fd& fd) {
+  return std::to_string(fd.get());
+}
+
 struct Reply {
   enum class Kind { value, error, file, continue_in_kernel, deferred };
 
@@ -39,7 +44,7 @@ struct Reply {
   static Reply from_errno(int code) { return code == 0 ? result(0) : error(code); }
   static Reply file(Fd fd, bool close_on_exec) { return {Kind::file, close_on_exec ? 1 : 0, std::move(fd)}; }
   /// The kernel reads the arguments again, and they may have changed (TOCTOU). Only for calls in which
-  /// mounts and Landlock refuse whatever is forbidden.
+  /// mounts and Landlock refuse whatever is forbidden; see also `Handler::may_continue`.
   static Reply continue_in_kernel() { return {Kind::continue_in_kernel}; }
   /// Another thread answers.
   static Reply deferred() { return {Kind::deferred}; }
@@ -59,13 +64,19 @@ class Call {
   pid_t thread() const { return static_cast<pid_t>(request_.pid); }
   pid_t process() const;
   mode_t umask() const;
+  /// The `mode` that a new entry in `folder` is to be created with. The broker's own umask is 0.
+  mode_t masked(mode_t mode, const Fd& folder) const;
 
   void read(std::uint64_t address, void* into, size_t size) const;
   void write(std::uint64_t address, const void* from, size_t size) const;
   std::string read_string(std::uint64_t address, size_t limit = PATH_MAX) const;
 
-  /// The broker's own copy of one of the caller's descriptors; AT_FDCWD gives its working directory.
+  /// An O_PATH handle on one of the caller's descriptors; AT_FDCWD gives its working directory.
   Fd descriptor(int number) const;
+  /// The open file itself, by pidfd_getfd.
+  Fd copy_of_descriptor(int number) const;
+  /// False for an O_PATH descriptor.
+  bool is_open_for_io(int number) const;
   /// The path of the same, if it has one.
   std::optional<std::string> path_of_descriptor(int number) const;
   Fd root() const;
@@ -80,6 +91,8 @@ class Call {
   void answer(const std::function<Reply()>& handle) const;
 
  private:
+  /// After each look at the thread by its id, which is free for reuse once the call has ended.
+  void require_waiting() const;
   Fd open_in_proc(std::string_view entry) const;
   void send(Reply reply) const;
 

@@ -31,16 +31,14 @@ Reply make_folder(Context& context, const Call& call, int folder, size_t path) {
   context.guard.require_change(call, at, FileType::folder, FileAccess::Act::make_folder);
   const auto mode = static_cast<mode_t>(call.arg(path + 1));
   if (is_on_host) return Reply::from_errno(change_on_host(HostAct::make_folder, at, mode & ~call.umask()));
-  umask(call.umask());
-  return Reply::result(mkdirat(at.folder.get(), at.name.c_str(), mode));
+  return Reply::result(mkdirat(at.folder.get(), at.name.c_str(), call.masked(mode, at.folder)));
 }
 
 Reply make_node(Context& context, const Call& call, int folder, size_t path) {
   const Location at = locate_free_name(context, call, folder, path);
   context.guard.require_change(call, at, FileType::other);
-  umask(call.umask());
-  return Reply::result(
-      syscall(SYS_mknodat, at.folder.get(), at.entry().c_str(), call.arg(path + 1), call.arg(path + 2)));
+  const mode_t mode = call.masked(static_cast<mode_t>(call.arg(path + 1)), at.folder);
+  return Reply::result(syscall(SYS_mknodat, at.folder.get(), at.entry().c_str(), mode, call.arg(path + 2)));
 }
 
 Reply make_symlink(Context& context, const Call& call, int folder, size_t path) {
@@ -128,14 +126,15 @@ Reply rename_entry(Context& context, const Call& call, PathArgument old_name, Pa
   if (exchange) guard.require_move(call, to, from);
   if (to.target) guard.require_change(call, to, to.type());
   if ((flags & RENAME_WHITEOUT) != 0) guard.require_change(call, from, FileType::other);
-  if (!from.is_changed_on_host && !to.is_changed_on_host) {
+  if (!from.is_changed_on_host && !to.is_changed_on_host && guard.may_share_mount(from, to)) {
     const int result = renameat2(from.folder.get(), entry_as_checked(from).c_str(), to.folder.get(),
                                  (exchange ? entry_as_checked(to) : to.entry()).c_str(), flags);
     if (result == 0 || (errno != EXDEV && !is_held_by_old_mount(context, to))) return Reply::result(result);
   }
   const bool saves_dotfile = to.is_changed_on_host && guard.is_private(from) && S_ISREG(from.status.st_mode);
   if (saves_dotfile && (flags & ~RENAME_NOREPLACE) == 0) return move_file_to_host(context, call, from, to);
-  if (guard.is_private(from) || guard.is_private(to)) return Reply::error(EXDEV);
+  if (guard.is_private(from) || guard.is_private(to) || !guard.may_share_mount(from, to))
+    return Reply::error(EXDEV);
   return rename_between_grants(guard.lock(), from, to, flags);
 }
 
@@ -155,6 +154,7 @@ Reply link_entry(Context& context, const Call& call, PathArgument old_name, Path
   const auto refusal = guard.check_change(from, from.type());
   if (refusal && refusal->lacks_write_grant()) return Reply::error(EXDEV);
   guard.require_move(call, from, to);
+  if (!guard.may_share_mount(from, to)) return Reply::error(EXDEV);
   return Reply::result(
       linkat(AT_FDCWD, magic_path(from.target).c_str(), to.folder.get(), to.name.c_str(), AT_SYMLINK_FOLLOW));
 }

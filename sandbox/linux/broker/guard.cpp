@@ -1,5 +1,7 @@
 #include "sandbox/linux/broker/guard.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 
 #include "base/text.hpp"
@@ -26,6 +28,12 @@ FileType type_or_fail(const std::string& path) {
   return type;
 }
 
+/// No grant makes these writable.
+bool is_kernels(const std::string& path) {
+  return is_within(path, "/proc") || is_within(path, "/sys") ||
+         (is_within(path, "/dev") && !is_within(path, "/dev/shm"));
+}
+
 std::string symlink_text(const std::string& name, const Fd& folder) {
   auto text = read_symlink(name, folder.get());
   if (!text) throw CallError{errno};
@@ -44,8 +52,11 @@ Guard::Guard(std::shared_ptr<const FileRules> rules, PathLocks& locks)
   std::vector<std::string> own = rules_->private_folders;
   own.emplace_back("/dev/pts");
   for (const std::string& folder : own) {
-    if (stat(folder.c_str(), &status) == 0) private_devices_.push_back(status.st_dev);
+    if (!rules_->path_map.is_on() && stat(folder.c_str(), &status) == 0)
+      private_devices_.push_back(status.st_dev);
   }
+  if (rules_->path_map.is_on() && fstat(Fd(memfd_create("", MFD_CLOEXEC)).get(), &status) == 0)
+    memfd_device_ = status.st_dev;
   for (int stream = 0; stream <= 2; ++stream) {
     const bool writable = (fcntl(stream, F_GETFL) & O_ACCMODE) != O_RDONLY;
     if (fstat(stream, &status) != 0) continue;
@@ -61,14 +72,35 @@ void Guard::set_rules(std::shared_ptr<const FileRules> rules) {
 
 // By device, not by path: a host file that came in as a stream may be named /tmp/something too.
 bool Guard::is_private(const Location& location) const {
+  if (rules_->path_map.is_on()) return location.owner == Owner::command;
   return std::ranges::count(private_devices_, location.status.st_dev) > 0 ||
          (rules_->private_home.is_own_copy(location.path) && is_on_home_mount(location));
+}
+
+bool Guard::may_share_mount(const Location& a, const Location& b) const {
+  const auto kind = [this](const Location& location) {
+    return std::pair(is_private(location), is_within_any(location.path, rules_->kept_folders));
+  };
+  return !rules_->path_map.is_on() || kind(a) == kind(b);
+}
+
+/// A pipe, or a file that has been unlinked, has no path for a rule to match. But where no read-only mount
+/// guards it, an unlinked file goes by its last path: the host may still have it open.
+bool Guard::is_nameless(const Location& location) const {
+  if (!location.target || location.folder) return false;
+  return !location.path.starts_with('/') ||
+         (location.status.st_nlink == 0 &&
+          (!rules_->path_map.is_on() || location.status.st_dev == memfd_device_));
+}
+
+bool Guard::is_stream(const Location& location) const {
+  return std::ranges::count(streams_, FileId(location.status.st_dev, location.status.st_ino)) > 0;
 }
 
 bool Guard::is_on_home_mount(const Location& location) const {
   const std::string& home = rules_->private_home.own_home;
   const Fd& file = location.target ? location.target : location.folder;
-  if (home.empty() || !file || !is_within(location.path, home)) return false;
+  if (home.empty() || rules_->path_map.is_on() || !file || !is_within(location.path, home)) return false;
   if (location.mount_id == 0) location.mount_id = mount_id_of(file.get(), "");
   // The gateway mounts the home again when the host has replaced it.
   if (location.mount_id != home_mount_id_) home_mount_id_ = mount_id_of(AT_FDCWD, home);
@@ -83,6 +115,7 @@ bool Guard::is_among(const FileIds& files, const Location& location) {
 std::optional<Refusal> Guard::check_read(const Location& location) const {
   // The command may reopen its own streams. Any other descriptor is checked: O_PATH opens are never refused.
   if (is_among(streams_, location)) return std::nullopt;
+  if (location.owner == Owner::nobody && location.target) throw CallError{ENOENT};
   return check_access(*rules_, {.act = FileAccess::Act::read,
                                 .path = location.path,
                                 .type = location.type(),
@@ -90,10 +123,7 @@ std::optional<Refusal> Guard::check_read(const Location& location) const {
 }
 
 std::optional<Refusal> Guard::check_change(const Location& location, FileType type, FileAccess::Act act) {
-  // A pipe, or a file that has been unlinked, has no path for a rule to match.
-  const bool is_nameless = location.target && !location.folder &&
-                           (location.status.st_nlink == 0 || !location.path.starts_with('/'));
-  if (is_nameless) return std::nullopt;
+  if (is_nameless(location)) return std::nullopt;
   const bool is_own = is_private(location);
   if (!is_own) learn_of_repositories_above(location.path);
   auto refusal = check_access(*rules_,
@@ -104,6 +134,8 @@ std::optional<Refusal> Guard::check_change(const Location& location, FileType ty
                                .in_private_folder = is_own},
                               type_or_fail);
   if (refusal) return refusal;
+  if (rules_->path_map.is_on() && !is_own && (location.owner != Owner::host || is_kernels(location.path)))
+    throw CallError{EROFS};
   // What the rules grant is the host's file. Under the private home, the write would be lost.
   if (!is_own && !location.is_changed_on_host && is_on_home_mount(location))
     return Refusal{"filesystem.privateHome: only files and folders can be made here; grant the folder above"};

@@ -18,6 +18,8 @@ struct Refused {
   int error;
   /// See `control::Probed`.
   bool is_probe = false;
+  /// Set by an open that can take a copy from the gateway in the file's place.
+  std::optional<int> open_flags = {};
 };
 
 /// Applies `check_access` to resolved locations. Each `require_` method ends the call by throwing a Refused
@@ -49,6 +51,11 @@ class Guard {
 
   /// Whether it is on one of the sandbox's own file systems, or in its own copy of the home folder.
   bool is_private(const Location& location) const;
+  /// False for what must not be renamed or linked from one to the other, since it follows different rules.
+  /// Where there are mounts, the kernel sees to that.
+  bool may_share_mount(const Location& a, const Location& b) const;
+  /// Whether it is one of the command's streams, under whatever name.
+  bool is_stream(const Location& location) const;
   /// A file that the command was given as an output stream may be opened again, as /dev/stdout.
   bool is_output_stream(const Location& location) const { return is_among(outputs_, location); }
 
@@ -59,6 +66,7 @@ class Guard {
   using FileIds = std::vector<std::pair<dev_t, ino_t>>;
   static bool is_among(const FileIds& files, const Location& location);
 
+  bool is_nameless(const Location& location) const;
   bool is_on_home_mount(const Location& location) const;
   void learn_of_repositories_above(const std::string& path);
   void lock_new_entry(const Location& location, FileType type);
@@ -73,6 +81,7 @@ class Guard {
   std::unordered_set<std::string> searched_folders_;
   std::chrono::steady_clock::time_point searched_since_;
   std::vector<dev_t> private_devices_;
+  dev_t memfd_device_ = 0;
   mutable std::uint64_t home_mount_id_ = 0;
   FileIds streams_;
   FileIds outputs_;

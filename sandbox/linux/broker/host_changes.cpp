@@ -31,10 +31,10 @@ bool divert_to_host(const Context& context, const Call& call, Location& location
   follow_planted_symlink(context, call, location);
   const bool has_name =
       location.error == ENOENT || (location.error == 0 && location.folder && !location.is_dot());
-  if (!has_name || context.guard.is_private(location) ||
+  if (!has_name || location.owner != Owner::host || context.guard.is_private(location) ||
       !context.guard.rules().is_changed_on_host(location.path))
     return false;
-  if (location.target && is_left_over(location)) location.target.reset();
+  if (context.options.has_namespaces && location.target && is_left_over(location)) location.target.reset();
   location.error = 0;  // The host may have the folder.
   return location.is_changed_on_host = true;
 }

@@ -72,14 +72,14 @@ std::vector<Handler> limit_handlers(const FilterOptions& options) {
   }
   if (options.limits.open_files) {
     handlers.insert(handlers.end(),
-                    {{{CORDON_CALL(socket)}, take_descriptor},
-                     {{CORDON_CALL(accept4)}, take_descriptor},
+                    {{{CORDON_CALL(accept4)}, take_descriptor},
                      {{CORDON_CALL(dup)}, take_descriptor},
                      {{CORDON_CALL(pipe2)}, take_two_descriptors},
                      {{CORDON_CALL(socketpair), {equals(0, AF_UNIX), equals(1, SOCK_STREAM, 0xf)}},
                       take_two_descriptors}});
+    if (!options.makes_sockets) handlers.push_back({{CORDON_CALL(socket)}, take_descriptor});
   }
-  return handlers;
+  return continuing(std::move(handlers));
 }
 
 }  // namespace cordon

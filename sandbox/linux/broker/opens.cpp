@@ -1,13 +1,15 @@
-// open and exec. Mounts enforce the read rules, so a read is checked only to report it and give a clear
-// error. Opens for writing are done here, because Landlock lets the command do none itself.
+// open and exec. Opens for writing are done here, because Landlock lets the command do none itself. Where
+// mounts enforce the read rules, a read is checked only to report it and give a clear error. For the rest,
+// see checked_opens.hpp.
 
 #include <linux/openat2.h>
 
 #include <algorithm>
 #include <memory>
 
-#include "sandbox/linux/broker/handlers.hpp"
+#include "sandbox/linux/broker/checked_opens.hpp"
 #include "sandbox/linux/broker/host_changes.hpp"
+#include "sandbox/linux/broker/lookups.hpp"
 #include "sandbox/linux/broker/probes.hpp"
 #include "sandbox/linux/broker/worker.hpp"
 
@@ -20,7 +22,8 @@ bool has(int flags, int wanted) {
   return (flags & wanted) == wanted;
 }
 
-Reply handle_read(Context& context, const Call& call, const Location& location, int error_if_hidden = EPERM) {
+Reply continue_if_readable(Context& context, const Call& call, const Location& location,
+                           int error_if_hidden) {
   if (const auto hidden = context.guard.check_read(location)) {
     throw Refused{
         {ViolationKind::file_read, std::string(call.name), location.path, hidden->rule, hidden->grant},
@@ -39,30 +42,35 @@ Reply handle_read(Context& context, const Call& call, const Location& location, 
   return Reply::continue_in_kernel();
 }
 
-/// The fast path for an allowed read of a path without symlinks, which is what nearly all reads are. It makes
-/// half as many system calls as `Resolver::locate`. False means that the full check is needed.
-bool is_simple_allowed_read(const Context& context, const Call& call, int folder, const std::string& path) {
-  const auto simple = context.resolver.locate_simple(call, folder, path);
-  const FileRules& rules = context.guard.rules();
-  if (!simple || check_access(rules, {.act = FileAccess::Act::read, .path = simple->path})) return false;
-  if (simple->exists) return true;
-  if (rules.is_reopened_by_glob(components_of(simple->path))) return false;
-  note_not_found(context, call, simple->path);
-  return true;
+Reply open_for_reading(Context& context, const Call& call, Location& location, int flags) {
+  return context.options.has_namespaces ? continue_if_readable(context, call, location, EPERM)
+                                        : open_if_readable(context, call, location, flags);
 }
 
-/// Fails where open would wait for a FIFO's reader or for a lease.
-Fd open_without_blocking(int folder, const std::string& name, int flags, mode_t mode) {
-  Fd file(openat(folder, name.c_str(), flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, mode));
-  if (file && !has(flags, O_NONBLOCK)) or_fail(fcntl(file.get(), F_SETFL, flags));
-  return file;
+/// The fast path for an allowed read of a path without symlinks, which is what nearly all reads are. It makes
+/// half as many system calls as `Resolver::locate`. `nullopt` means that the full check is needed.
+std::optional<Reply> try_simple_read(Context& context, const Call& call, int folder, const std::string& path,
+                                     int flags) {
+  auto simple = context.resolver.locate_simple(call, folder, path);
+  if (!simple) return std::nullopt;
+  if (!context.options.has_namespaces) {
+    if (simple->target) or_fail(fstat(simple->target.get(), &simple->status));
+    return open_if_readable(context, call, *simple, flags);
+  }
+  const FileRules& rules = context.guard.rules();
+  if (check_access(rules, {.act = FileAccess::Act::read, .path = simple->path})) return std::nullopt;
+  if (!simple->target) {
+    if (rules.is_reopened_by_glob(components_of(simple->path))) return std::nullopt;
+    note_not_found(context, call, simple->path);
+  }
+  return Reply::continue_in_kernel();
 }
 
 Reply create(Context& context, const Call& call, const Location& location, int flags, mode_t mode) {
   if (location.has_trailing_slash) return Reply::error(EISDIR);
   context.guard.require_change(call, location, FileType::other);
-  umask(call.umask());
-  Fd file = open_without_blocking(location.folder.get(), location.name, flags | O_NOFOLLOW, mode);
+  Fd file = open_without_blocking(location.folder.get(), location.name, flags | O_NOFOLLOW,
+                                  call.masked(mode, location.folder));
   return file ? Reply::file(std::move(file), has(flags, O_CLOEXEC)) : Reply::error(errno);
 }
 
@@ -70,26 +78,12 @@ Reply create_nameless(Context& context, const Call& call, Location& folder, int 
   if (folder.type() != FileType::folder) return Reply::error(ENOTDIR);
   Location inside;
   inside.status = folder.status;
+  inside.owner = folder.owner;
   inside.path = join_path(folder.path, "#tmpfile");
   context.guard.require_change(call, context.guard.is_private(folder) ? folder : inside, FileType::other);
-  umask(call.umask());
+  mode = call.masked(mode, folder.target);
   return Reply::file(Fd(or_fail(openat(folder.target.get(), ".", flags | O_CLOEXEC, mode))),
                      has(flags, O_CLOEXEC));
-}
-
-Reply reopen(const Call& call, Location& location, int flags) {
-  flags &= ~(O_CREAT | O_EXCL | O_NOFOLLOW);
-  Fd file = open_without_blocking(AT_FDCWD, magic_path(location.target), flags, 0);
-  if (file) return Reply::file(std::move(file), has(flags, O_CLOEXEC));
-  const bool would_wait = errno == EWOULDBLOCK || (errno == ENXIO && S_ISFIFO(location.status.st_mode));
-  if (!would_wait || has(flags, O_NONBLOCK)) return Reply::error(errno);
-  return Worker::defer(
-      call, [flags, target = std::make_shared<Fd>(std::move(location.target))](Worker& worker) {
-        worker.interruptible = true;
-        const std::string path = magic_path(*target);
-        const long opened = worker.retry([&] { return open(path.c_str(), flags | O_NOCTTY | O_CLOEXEC); });
-        return Reply::file(Fd(or_fail(opened)), has(flags, O_CLOEXEC));
-      });
 }
 
 Reply create_on_host(Context& context, const Call& call, const Location& location, int flags, mode_t mode) {
@@ -148,12 +142,13 @@ Reply open_for_writing(Context& context, const Call& call, Location& location, i
   if (location.type() == FileType::socket) return Reply::error(ENXIO);
 
   const bool reads_only = (flags & O_ACCMODE) == O_RDONLY;
-  if (reads_only && !has(flags, O_TRUNC)) return handle_read(context, call, location);
-  // Devices and /proc files depend on the process that opens them, so the call continues in the kernel.
-  // Landlock allows the harmless ones.
+  if (reads_only && !has(flags, O_TRUNC)) return open_for_reading(context, call, location, flags);
+  // Devices and /proc files depend on the process that opens them, so the call continues in the kernel if it
+  // can. Landlock allows the harmless ones.
   const mode_t type = location.status.st_mode;
   if (S_ISCHR(type) || S_ISBLK(type) || context.resolver.is_in_proc(location) ||
       !location.path.starts_with('/')) {
+    if (!context.options.has_namespaces) return open_if_readable(context, call, location, flags);
     // Before ABI 3, Landlock would not stop a swapped path from being truncated through a read-only open.
     const bool unguarded = context.landlock_abi < 3 && has(flags, O_TRUNC) &&
                            (flags & O_ACCMODE) != O_WRONLY && (flags & O_ACCMODE) != O_RDWR;
@@ -175,23 +170,22 @@ Reply open_path(Context& context, const Call& call, int folder, const std::strin
   const bool writes = (flags & (O_ACCMODE | O_CREAT | O_TRUNC | kTemporaryFile)) != 0;
   if (!writes && !context.options.observe_reads) return Reply::continue_in_kernel();
   if (has(flags, O_CREAT | O_DIRECTORY)) return Reply::error(EINVAL);
-  if (!writes && !in_root && is_simple_allowed_read(context, call, folder, path))
-    return Reply::continue_in_kernel();
+  if (auto reply = writes || in_root ? std::nullopt : try_simple_read(context, call, folder, path, flags))
+    return std::move(*reply);
   const Follow follow = has(flags, O_CREAT | O_EXCL) ? Follow::never
                         : has(flags, O_NOFOLLOW)     ? Follow::no
                                                      : Follow::yes;
   Location location = context.resolver.locate(call, folder, path, follow, in_root);
+  if (writes) return open_for_writing(context, call, location, flags, mode);
   // `mkdir -p` opens a folder that it has made in this way.
-  if (!writes && has(flags, O_NOFOLLOW | O_DIRECTORY) && follow_planted_symlink(context, call, location) &&
-      location.type() == FileType::folder && !context.guard.check_read(location))
-    return reopen(call, location, flags);
+  if (has(flags, O_NOFOLLOW | O_DIRECTORY) && follow_planted_symlink(context, call, location))
+    location.is_rebased = true;
   const bool is_plain =
       S_ISDIR(location.status.st_mode) || (S_ISREG(location.status.st_mode) && !location.has_trailing_slash);
-  if (!writes && location.is_rebased && location.target && is_plain &&
+  if (context.options.has_namespaces && location.is_rebased && location.target && is_plain &&
       !context.resolver.is_in_proc(location) && !context.guard.check_read(location))
     return reopen(call, location, flags);
-  return writes ? open_for_writing(context, call, location, flags, mode)
-                : handle_read(context, call, location);
+  return open_for_reading(context, call, location, flags);
 }
 
 Reply open_argument(Context& context, const Call& call, int folder, size_t path, int flags, size_t mode) {
@@ -233,8 +227,10 @@ Reply open_how_argument(Context& context, const Call& call) {
 // for a program that was just written, which would otherwise fail with ETXTBSY now and then.
 Reply execute(Context& context, const Call& call, int folder, size_t index) {
   if (!context.options.observe_reads) return Reply::continue_in_kernel();
+  const Location program = context.locate_at(call, folder, index, AT_EMPTY_PATH);
+  if (!context.options.has_namespaces) return execute_if_runnable(context, call, program, folder, index);
   // A search along PATH gives up at EPERM, but goes on after EACCES.
-  return handle_read(context, call, context.locate_at(call, folder, index, AT_EMPTY_PATH), EACCES);
+  return continue_if_readable(context, call, program, EACCES);
 }
 
 void add_open(std::vector<Handler>& handlers, const Handler& handler, unsigned flags_argument,
@@ -270,13 +266,15 @@ std::vector<Handler> open_handlers(const FilterOptions& options) {
                         return open_argument(context, call, AT_FDCWD, 0, O_CREAT | O_WRONLY | O_TRUNC, 1);
                       }});
 #endif
-  handlers.push_back({{CORDON_CALL(openat2)}, open_how_argument});
-  handlers.push_back({{CORDON_CALL(execve)}, [](Context& context, const Call& call) {
-                        return execute(context, call, AT_FDCWD, 0);
-                      }});
-  handlers.push_back({{CORDON_CALL(execveat)}, [](Context& context, const Call& call) {
-                        return execute(context, call, call.int_arg(0), 1);
-                      }});
+  if (options.has_namespaces) handlers.push_back({{CORDON_CALL(openat2)}, open_how_argument});
+  handlers.push_back(
+      {.match = {CORDON_CALL(execve)},
+       .handle = [](Context& context, const Call& call) { return execute(context, call, AT_FDCWD, 0); },
+       .may_continue = true});
+  handlers.push_back({.match = {CORDON_CALL(execveat)},
+                      .handle = [](Context& context,
+                                   const Call& call) { return execute(context, call, call.int_arg(0), 1); },
+                      .may_continue = true});
   return handlers;
 }
 

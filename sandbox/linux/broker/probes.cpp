@@ -50,14 +50,7 @@ Reply probe_access(Context& context, const Call& call, int folder, size_t index)
     if (!at.target) return probe(context, call, folder, index);
     if (faccessat(AT_FDCWD, magic_path(at.target).c_str(), mode, 0) == 0)
       return at.is_rebased ? Reply::result(0) : Reply::continue_in_kernel();
-    const FileAccess write{.act = FileAccess::Act::write,
-                           .path = at.path,
-                           .type = at.type(),
-                           .in_private_folder = context.guard.is_private(at)};
-    if (const auto refusal =
-            at.path.starts_with('/') ? check_access(context.guard.rules(), write) : std::nullopt)
-      note_probe(context,
-                 {ViolationKind::file_write, std::string(call.name), at.path, refusal->rule, refusal->grant});
+    note_not_writable(context, call, at);
   } catch (const CallError&) {
     // The kernel gives the error.
   }
@@ -76,8 +69,22 @@ void note_not_found(const Context& context, const Call& call, const std::string&
     note_probe(context, {kind, std::string(call.name), path, {}}, error);
 }
 
+void note_not_writable(const Context& context, const Call& call, const Location& location, int error) {
+  if (!context.options.observe_probes || !location.path.starts_with('/')) return;
+  const FileAccess write{.act = FileAccess::Act::write,
+                         .path = location.path,
+                         .type = location.type(),
+                         .in_private_folder = context.guard.is_private(location)};
+  if (const auto refusal = check_access(context.guard.rules(), write)) {
+    note_probe(
+        context,
+        {ViolationKind::file_write, std::string(call.name), location.path, refusal->rule, refusal->grant},
+        error);
+  }
+}
+
 std::vector<Handler> probe_handlers(const FilterOptions& options) {
-  if (!options.observe_probes) return {};
+  if (!options.observe_probes || !options.has_namespaces) return {};
   // These are how programs ask whether a file exists. lstat is left to the kernel if nobody is asked: git and
   // Node make it by the ten thousand, and an error from it names its path. With AT_EMPTY_PATH it is an fstat.
   const unsigned unobserved = AT_EMPTY_PATH | (options.asks_at_stat ? 0 : AT_SYMLINK_NOFOLLOW);

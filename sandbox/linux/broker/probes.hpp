@@ -12,4 +12,7 @@ namespace cordon {
 void note_not_found(const Context& context, const Call& call, const std::string& path, int error = 0,
                     ViolationKind kind = ViolationKind::file_read);
 
+/// The call is told that it may not write at `location`. Does nothing if the rules allow that.
+void note_not_writable(const Context& context, const Call& call, const Location& location, int error = 0);
+
 }  // namespace cordon

@@ -39,6 +39,17 @@ Fd PathLocks::open_file(const std::string& path) {
   return file ? std::move(file) : Fd(open(path.c_str(), O_WRONLY | kFlags, S_IWUSR));
 }
 
+Fd PathLocks::open_file_as_owner(const std::string& path) {
+  constexpr int kMaxTries = 100;  // Another launch may change the mode back meanwhile.
+  Fd file = open_file(path);
+  for (int tries = 0; tries < kMaxTries && file && !is_readable(file.get()); ++tries) {
+    if (fchmod(file.get(), S_IRUSR | S_IWUSR) != 0) break;
+    file = open_file(path);
+    fchmod(file.get(), S_IWUSR);
+  }
+  return file;
+}
+
 // A network file system ignores capabilities. A shared lock needs a readable file, so there all are
 // exclusive.
 PathLocks::PathLocks(Fd file)

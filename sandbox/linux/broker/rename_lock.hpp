@@ -31,6 +31,8 @@ class PathLocks {
   /// The file's mode lets nobody read it, because a server that could open it could hold a lock for ever.
   /// Init opens it for reading too while it has capabilities.
   static Fd open_file(const std::string& path);
+  /// For an init without capabilities, which has to change the mode for a moment.
+  static Fd open_file_as_owner(const std::string& path);
 
   /// Without a file, only this sandbox's threads see the locks.
   explicit PathLocks(Fd file);

@@ -2,9 +2,12 @@
 
 #include <linux/openat2.h>
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "sandbox/linux/kernel/processes.hpp"
 
 namespace cordon {
 namespace {
@@ -94,7 +97,37 @@ class Resolver::Walk {
     at_.error = error;
     at_.target.reset();
     at_.path = normal_path(unwalked.starts_with('/') ? unwalked : join_path(real_path(at_.folder), unwalked));
+    return follow_path_map(unwalked.ends_with('/'));
+  }
+
+  /// The walk has ended at the real path `at_.path`. True if it goes on, because the command means another
+  /// file.
+  bool follow_path_map(bool has_trailing_slash) {
+    const FileRules& rules = *resolver_.rules_;
+    if (!rules.path_map.is_on()) return false;
+    Place place = place_of(rules, at_.path);
+    if (place.real != at_.path) return restart(place.real + (has_trailing_slash ? "/" : ""));
+    at_.owner = place.owner;
+    at_.path = std::move(place.path);
+    if (at_.owner == Owner::nobody) {
+      at_.target.reset();
+      if (at_.error != 0) at_.error = ENOENT;
+    }
+    // Like a mount point, the top of a private folder cannot be removed or renamed.
+    if (at_.owner == Owner::command && at_.target &&
+        (at_.path == rules.private_home.own_home ||
+         std::ranges::count(rules.private_folders, at_.path) > 0)) {
+      at_.folder = Fd(or_fail(fcntl(at_.target.get(), F_DUPFD_CLOEXEC, 0)));
+      at_.name = ".";
+    }
     return false;
+  }
+
+  bool restart(std::string real) {
+    if (++symlinks_followed_ > kMaxSymlinks) throw CallError{ELOOP};
+    at_.error = 0;
+    at_.is_rebased = true;
+    return enter(std::move(real));
   }
 
   bool step() {
@@ -123,7 +156,7 @@ class Resolver::Walk {
     if (!at_.target) at_.status = status_of(at_.folder);
     at_.path =
         at_.is_dot() && at_.target ? real_path(at_.target) : join_path(real_path(at_.folder), at_.name);
-    return false;
+    return follow_path_map(at_.has_trailing_slash);
   }
 
   bool follow_symlink(bool is_last) {
@@ -142,22 +175,21 @@ class Resolver::Walk {
         !open_resolving(at_.folder.get(), at_.name, O_PATH, RESOLVE_NO_SYMLINKS) && path_error() == EACCES) {
       return stop(EACCES, at_.name);
     }
+    const std::string real = join_path(real_path(at_.folder), at_.name);
+    const Place place = place_of(*resolver_.rules_, real);
+    if (place.real != real) return restart(place.real + rest_);
+    if (place.owner == Owner::nobody) return stop(ENOENT, at_.name);
     const auto text = read_symlink("", at_.target.get());
     if (!text) return stop(path_error(), at_.name);
-    const std::string symlink = join_path(real_path(at_.folder), at_.name);
+    const std::string& symlink = place.path;
     at_.aliases.push_back(contains(rest_ + "/", "/../") ? symlink : normal_path(symlink + rest_));
     return enter(*text + rest_);
   }
 
   /// A magic link such as /proc/7/fd/3 leads to an open file, whatever its text says.
   bool follow_magic_link(bool is_last) {
-    const std::string folder = real_path(at_.folder);
-    const Components names = components_of(folder);
     // The broker could follow its own magic links, which the caller must never reach.
-    if (names.size() < 2 ||
-        type_at("1/task/" + std::string(names[1]), resolver_.proc_) != FileType::missing) {
-      return stop(EACCES, at_.name);
-    }
+    if (!resolver_.is_commands_or_shared(call_, real_path(at_.folder))) return stop(EACCES, at_.name);
     Fd object(openat(at_.folder.get(), at_.name.c_str(), O_PATH | O_CLOEXEC));
     if (!object) return stop(path_error(), at_.name);
     if (!is_last) {
@@ -165,7 +197,7 @@ class Resolver::Walk {
       return rebase(rest_);
     }
     const bool has_trailing_slash = at_.has_trailing_slash;
-    at_ = locate_descriptor(std::move(object));
+    at_ = resolver_.locate_descriptor(std::move(object));
     at_.has_trailing_slash = has_trailing_slash;
     return false;
   }
@@ -179,7 +211,8 @@ class Resolver::Walk {
   Location at_;
 };
 
-Resolver::Resolver(int proc, bool callers_may_chroot) : proc_(proc), callers_may_chroot_(callers_may_chroot) {
+Resolver::Resolver(int proc, bool callers_may_chroot, std::shared_ptr<const FileRules> rules)
+    : proc_(proc), callers_may_chroot_(callers_may_chroot), rules_(std::move(rules)) {
   check(fstat(proc, &proc_status_), "inspect /proc");
   const Fd descriptors(check(openat(proc, "self/fd", O_PATH | O_CLOEXEC), "open /proc/self/fd"));
   check(fchdir(descriptors.get()), "enter /proc/self/fd");
@@ -191,18 +224,33 @@ Location Resolver::locate(const Call& call, int folder, const std::string& path,
   return Walk(*this, call, follow).run(folder, path, in_root);
 }
 
-std::optional<Resolver::SimplePath> Resolver::locate_simple(const Call& call, int folder,
-                                                            const std::string& path) const {
-  if (callers_may_chroot_ || contains(path, "..")) return std::nullopt;
+std::optional<Location> Resolver::locate_simple(const Call& call, int folder, const std::string& path) const {
+  if (callers_may_chroot_ || path.empty() || contains(path, "..")) return std::nullopt;
   std::string whole = path;
   if (!path.starts_with('/')) {
     const auto start = has_shadowed_folders ? std::nullopt : call.path_of_descriptor(folder);
     if (!start) return std::nullopt;
     whole = join_path(*start, path);
   }
-  const Fd target = open_resolving(AT_FDCWD, whole, O_PATH, RESOLVE_NO_SYMLINKS);
-  if (!target && errno != ENOENT) return std::nullopt;
-  return SimplePath{normal_path(whole), static_cast<bool>(target)};
+  Location location;
+  location.path = normal_path(whole);
+  if (rules_->path_map.is_on()) {
+    const Place place = place_of(*rules_, location.path);
+    if (place.owner != Owner::host || place.real != location.path) return std::nullopt;
+  }
+  location.target = open_resolving(AT_FDCWD, whole, O_PATH, RESOLVE_NO_SYMLINKS);
+  if (!location.target && errno != ENOENT) return std::nullopt;
+  location.error = location.target ? 0 : ENOENT;
+  return location;
+}
+
+bool Resolver::is_commands_or_shared(const Call& call, const std::string& path) const {
+  const Components names = components_of(path);
+  if (names.empty() || names[0] != "proc") return false;
+  if (names.size() == 1 || !contains("0123456789", names[1].substr(0, 1))) return true;
+  // If the id has been reused since, what the broker holds is of a process that has ended.
+  const auto id = static_cast<pid_t>(parse_unsigned(names[1]).value_or(0));
+  return id == call.thread() || open_descendant(proc_, id);
 }
 
 Resolver::Rebased Resolver::rebase(Fd& folder) const {
@@ -222,10 +270,14 @@ Resolver::Rebased Resolver::rebase(Fd& folder) const {
   }
 }
 
-Location Resolver::locate_descriptor(Fd fd) {
+Location Resolver::locate_descriptor(Fd fd) const {
   Location location;
   location.status = status_of(fd);
-  location.path = real_path(fd);
+  const std::string real = real_path(fd);
+  Place place = place_of(*rules_, real);
+  // The kernel gives an O_PATH descriptor for any of the host's files.
+  location.owner = place.real == real ? place.owner : Owner::nobody;
+  location.path = std::move(place.path);
   location.target = std::move(fd);
   // The kernel appends this to a name that was unlinked. The file may have other hard links.
   constexpr std::string_view kRemoved = " (deleted)";

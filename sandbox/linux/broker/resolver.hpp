@@ -5,8 +5,11 @@
 #include <string>
 #include <vector>
 
+#include <memory>
+
 #include "base/files.hpp"
 #include "sandbox/linux/broker/call.hpp"
+#include "sandbox/policy/file_rules.hpp"
 
 namespace cordon {
 
@@ -21,15 +24,17 @@ struct Location {
   Fd target;
   /// The target's, or else the folder's.
   struct stat status {};
-  /// Without symlinks. Not absolute for pipes and sockets, which have no name.
+  /// As the rules have it, and without symlinks. Not absolute for pipes and sockets, which have no name.
   std::string path;
+  /// Only where there are no mounts is it other than the host; see `PathMap`.
+  Owner owner = Owner::host;
   /// The whole path as it was just before each symlink in it was resolved.
   std::vector<std::string> aliases;
   /// An errno if the walk failed before it reached the folder.
   int error = 0;
   /// Set by a handler that has the gateway make the change; see host_changes.hpp.
   bool is_changed_on_host = false;
-  /// The walk began in a shadowed folder, so the kernel's own walk could end elsewhere.
+  /// The walk began in a shadowed folder, or followed the `PathMap`, so the kernel's own could end elsewhere.
   bool is_rebased = false;
   /// The target's, or else the folder's. 0 until `Guard` has needed it.
   mutable std::uint64_t mount_id = 0;
@@ -46,11 +51,6 @@ enum class Follow {
   never  ///< For calls that make or remove the name itself.
 };
 
-/// A path to the magic link of one of the broker's own descriptors, whose working directory is /proc/self/fd.
-inline std::string magic_path(const Fd& fd) {
-  return std::to_string(fd.get());
-}
-
 /// Of the mount that holds `path`, which may be empty for `folder` itself.
 std::uint64_t mount_id_of(int folder, const std::string& path);
 
@@ -58,18 +58,15 @@ std::uint64_t mount_id_of(int folder, const std::string& path);
 /// would then mean the broker. Constructing one changes the working directory; see `magic_path`.
 class Resolver {
  public:
-  Resolver(int proc, bool callers_may_chroot);
+  Resolver(int proc, bool callers_may_chroot, std::shared_ptr<const FileRules> rules);
+  void set_rules(std::shared_ptr<const FileRules> rules) { rules_ = std::move(rules); }
 
   /// With `in_root`, `folder` stands for "/", as under RESOLVE_IN_ROOT.
   Location locate(const Call& call, int folder, const std::string& path, Follow follow,
                   bool in_root = false) const;
-  struct SimplePath {
-    std::string path;
-    bool exists;
-  };
-  /// A faster `locate`, which gives nothing for a path with a symlink or ".." in it. It holds no descriptor,
-  /// so it is only for calls that continue in the kernel.
-  std::optional<SimplePath> locate_simple(const Call& call, int folder, const std::string& path) const;
+  /// A faster `locate`, which gives nothing for a path with a symlink or ".." in it, or that the `PathMap`
+  /// has. The result has only a `path`, and a `target` or an `error`.
+  std::optional<Location> locate_simple(const Call& call, int folder, const std::string& path) const;
 
   enum class Rebased { no, yes, is_out_of_view };
   /// If a change of the rules has mounted something over `folder`, opens it anew there.
@@ -77,8 +74,11 @@ class Resolver {
   /// See `control::LiveRules`.
   bool has_shadowed_folders = false;
 
-  static Location locate_descriptor(Fd fd);
+  Location locate_descriptor(Fd fd) const;
   bool is_in_proc(const Location& location) const { return location.status.st_dev == proc_status_.st_dev; }
+  /// For a path that the broker has just opened under /proc. False if it is in the folder of a process that
+  /// is not the command's.
+  bool is_commands_or_shared(const Call& call, const std::string& path) const;
 
  private:
   class Walk;
@@ -86,6 +86,7 @@ class Resolver {
   int proc_;
   struct stat proc_status_ {};
   bool callers_may_chroot_;
+  std::shared_ptr<const FileRules> rules_;
 };
 
 }  // namespace cordon

@@ -32,6 +32,7 @@ class Worker {
     const Fd channel = control::ask<control::FromInit>(control::kHelperChannel, std::move(question));
     return await_answer(channel).template decode<typename Question::Answer>();
   }
+  control::Packet await_answer(const Fd& channel);
 
   const Call& call() const { return call_; }
 
@@ -40,7 +41,6 @@ class Worker {
 
  private:
   explicit Worker(const Call& call);
-  control::Packet await_answer(const Fd& channel);
   /// Throws a CallError if the caller is gone, or should now see a signal.
   void end_if_interrupted(bool by_signals);
 

@@ -18,14 +18,16 @@ CORDON_MEMBERS(GitPath, role, path, key)
 CORDON_MEMBERS(FileRule, pattern, source, unless_folder)
 CORDON_MEMBERS(HomeRules, users_folders, shown, own_home, reachable)
 CORDON_MEMBERS(SuspendedGrants, read, write, reason)
+CORDON_MEMBERS(PathMap, run_folder, home_copy, generated, visible, reachable, runnable)
 CORDON_MEMBERS(FileRules, deny_read, allow_read, implied_read, allow_write, deny_write, protect,
                allow_protected, allow_socket, pinned_symlinks, passable_symlinks, private_folders,
-               kept_folders, unprotected_folders, private_home, suspended, home, user_git_paths)
+               kept_folders, unprotected_folders, private_home, suspended, home, user_git_paths, path_map)
 CORDON_MEMBERS(MountStep, kind, path, is_folder, text, parent_tmpfs, parent_is_read_only, unless_present,
                is_listable, is_read_only, is_executable, replaces)
 CORDON_MEMBERS(Limits, memory_mib, processes, open_files)
 CORDON_MEMBERS(FilterOptions, brokered, observe_reads, allow_all_unix_sockets, allow_nested_user_namespaces,
-               shares_process_group, limits, observe_probes, asks_access, asks_at_stat)
+               shares_process_group, limits, observe_probes, asks_access, asks_at_stat, has_namespaces,
+               makes_sockets, judges_signals)
 
 namespace control {
 

@@ -46,19 +46,23 @@ CORDON_MEMBERS(Result, error)
 
 // From init itself
 
-/// The namespaces are set up, and no untrusted code has run yet.
-struct Ready {
+struct NamespaceHandles {
   Fd user_namespace;
   Fd mount_namespace;
   Fd root_folder;
   // Sockets in the sandbox's network, which the gateway serves.
-  Fd tunnel_listener;
   Fd proxy_listener;
   Fd dns_datagrams;
   Fd dns_listener;
 };
-CORDON_MEMBERS(Ready, user_namespace, mount_namespace, root_folder, tunnel_listener, proxy_listener,
-               dns_datagrams, dns_listener)
+CORDON_MEMBERS(NamespaceHandles, user_namespace, mount_namespace, root_folder, proxy_listener, dns_datagrams,
+               dns_listener)
+
+/// The sandbox is set up, and no untrusted code has run yet.
+struct Ready {
+  std::optional<NamespaceHandles> namespaces;
+};
+CORDON_MEMBERS(Ready, namespaces)
 
 /// The command's exec has succeeded.
 struct Started {};
@@ -85,11 +89,18 @@ CORDON_MEMBERS(Exited, wait_status)
 
 // The broker's questions
 
+struct AccessAnswer {
+  int error = 0;
+  /// With `AccessRefused::kIsShown`, where no mount shows it: what the command reads in the file's place.
+  std::optional<Fd> copy = {};
+};
+CORDON_MEMBERS(AccessAnswer, error, copy)
+
 /// The rules refuse a file or socket, and the call waits. Only the gateway can see whether a hidden path
 /// exists, and it may change the rules. It answers 0 once it has reported the refusal, ENOENT, or one of the
 /// constants.
 struct AccessRefused {
-  /// The cover is a copy of the file that may be read. See ScreenedFiles.
+  /// The command may have a copy of the file (see ScreenedFiles), or may look the folder up.
   static constexpr int kIsShown = -1;
   static constexpr int kHasNewRules = -2;
 
@@ -100,7 +111,7 @@ struct AccessRefused {
   std::optional<std::uint64_t> rules_version = {};
   Fd reply_channel = {};
 
-  using Answer = Result;
+  using Answer = AccessAnswer;
   bool is_valid() const { return is_normal_path(violation.target); }
 };
 CORDON_MEMBERS(AccessRefused, violation, is_probe, rules_version, reply_channel)
@@ -130,25 +141,21 @@ struct MountReopenedPath {
 };
 CORDON_MEMBERS(MountReopenedPath, path, reply_channel)
 
-struct Ticket {
-  /// An errno, or 0.
-  int error = 0;
-  /// Tells the tunnel listener which connection this is; see net/layout.hpp.
-  std::uint32_t number = 0;
-};
-CORDON_MEMBERS(Ticket, error, number)
-
-/// The command is connecting a TCP socket.
+/// The command is connecting a TCP socket. After an answer of 0, the broker connects it on loopback, and
+/// sends the other end as an `Accepted` on the reply channel.
 struct ConnectTcp {
   std::string address;
   std::uint16_t port = 0;
   bool is_blocking = false;
   Fd reply_channel = {};
 
-  using Answer = Ticket;
+  using Answer = Result;
   bool is_valid() const { return port != 0 && Address::parse(address); }
 };
 CORDON_MEMBERS(ConnectTcp, address, port, is_blocking, reply_channel)
+
+/// A packet cannot be a descriptor alone, so a failure is sent too.
+using Accepted = std::optional<Fd>;
 
 /// Connects `socket`, which should be non-blocking, to one of the host's Unix sockets.
 struct ConnectHostSocket {
@@ -226,14 +233,23 @@ struct Signal {
 CORDON_LAST_VALUE(Signal::Target, all)
 CORDON_MEMBERS(Signal, target, number)
 
-/// Asks for a TCP socket in the sandbox's network, through which to reach a published port.
+/// An unconnected TCP socket, and the loopback address at which it reaches the command's listener.
+struct InnerSocket {
+  Fd socket;
+  std::string address;
+
+  bool is_valid() const { return Address::parse(address).value_or(Address()).is_loopback(); }
+};
+CORDON_MEMBERS(InnerSocket, socket, address)
+
+/// Asks for the way to a published port.
 struct MakeSocket {
   bool is_ipv6 = false;
+  std::uint16_t port = 0;
   Fd reply_channel = {};
-
-  using Answer = std::optional<Fd>;
+  using Answer = std::optional<InnerSocket>;
 };
-CORDON_MEMBERS(MakeSocket, is_ipv6, reply_channel)
+CORDON_MEMBERS(MakeSocket, is_ipv6, port, reply_channel)
 
 /// A `LiveRules` follows on the reply channel; see launch.hpp. Answered once it holds for every later call.
 struct ReplaceRules {

@@ -62,8 +62,12 @@ void execute(const Launch& launch) {
 
 void restrict_like_command(const Launch& launch) {
   drop_capabilities(0);
-  if (launch.landlock_abi >= 2)
-    enter_landlock_domain(launch.landlock_abi, {.writable = directly_writable(launch)});
+  if (!launch.options.has_namespaces) {
+    enter_landlock_domain(launch.landlock_abi, {.writable = {}, .runnable = launch.rules.path_map.runnable});
+  } else if (launch.landlock_abi >= 2) {
+    enter_landlock_domain(launch.landlock_abi,
+                          {.writable = directly_writable(launch), .openable = own_devices_and_proc()});
+  }
 }
 
 void confine_and_exec(const Launch& launch, const Filter& filter, CommandHandles handles, mode_t umask) {

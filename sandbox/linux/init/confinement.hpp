@@ -8,10 +8,10 @@
 namespace cordon {
 
 /// Init's seccomp allow-list.
-std::vector<SyscallMatch> init_syscalls();
+std::vector<SyscallMatch> init_syscalls(const FilterOptions& options);
 
 /// Init's Landlock domain. The command's is nested in it, or the broker could not read the command's memory.
-/// Call it inside the new root.
+/// If there is a new root, call it inside.
 LandlockDomain init_domain(const control::Launch& launch);
 
 }  // namespace cordon

@@ -15,6 +15,7 @@
 
 #include "base/error.hpp"
 #include "base/remote_mounts.hpp"
+#include "base/remove_tree.hpp"
 #include "sandbox/linux/broker/broker.hpp"
 #include "sandbox/linux/init/command.hpp"
 #include "sandbox/linux/init/confinement.hpp"
@@ -41,12 +42,11 @@ Fd require_open(Fd fd, std::string_view what) {
   return fd;
 }
 
-void set_up_network(control::Ready& ready) {
+void set_up_network(control::NamespaceHandles& ready) {
   raise_loopback(Address::from_v4(layout::kOwnAddress));
   const auto serve = [](std::uint32_t address, std::uint16_t port, int type, std::string_view what) {
     return require_open(open_server_socket({Address::from_v4(address), port}, type), what);
   };
-  ready.tunnel_listener = serve(0, layout::kTunnelPort, SOCK_STREAM, "tunnel port");
   ready.proxy_listener = serve(layout::kLocalhost, layout::kProxyPort, SOCK_STREAM, "proxy port");
   ready.dns_datagrams = serve(layout::kLocalhost, layout::kDnsPort, SOCK_DGRAM, "DNS port");
   ready.dns_listener = serve(layout::kLocalhost, layout::kDnsPort, SOCK_STREAM, "DNS port");
@@ -55,42 +55,77 @@ void set_up_network(control::Ready& ready) {
 class Init {
  public:
   /// Returns when the command has ended or the gateway is gone.
-  void run() {
-    build_sandbox();
+  void run(bool has_namespaces) {
+    control::Ready ready;
+    host_mounts_ = Fd(check(open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC), "watch the host's mounts"));
+    has_namespaces ? enter_namespaces(ready.namespaces.emplace()) : stay_on_host();
+    confine_self();
+    tell_gateway(std::move(ready));
     start_command();
     tell_gateway(control::Started{});
     supervise();
   }
 
+  /// Leaves no process and no private folder behind.
+  void end_sandbox() {
+    // In a PID namespace the kernel does this too, but only once every thread of init has ended, and one may
+    // be stuck in a dead mount. Unlike a walk of the processes, it cannot miss one that is forking.
+    if (getpid() == 1 || has_signal_scope_) kill(-1, SIGKILL);
+    const std::string& run_folder = launch_.rules.path_map.run_folder;
+    if (run_folder.empty()) return;
+    if (proc_) end_descendants(proc_.get());
+    remove_tree(run_folder);
+  }
+
  private:
-  void build_sandbox() {
-    control::Ready ready;
-    host_mounts_ = Fd(check(open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC), "watch the host's mounts"));
+  void receive_launch() {
+    launch_ = control::receive_launch(kHelperChannel);
+    // In its caller's session, the command could signal the caller's process group and open its terminal.
+    if (!launch_.options.shares_process_group) check(setsid(), "start a session");
+    command_umask_ = umask(0);
+  }
+
+  void open_lock_file(Fd (*open_file)(const std::string&)) {
+    if (const std::string& path = launch_.rename_lock_file; !path.empty())
+      lock_file_ = Fd(check(open_file(path).release(), "open", path));
+  }
+
+  void enter_namespaces(control::NamespaceHandles& ready) {
     // These need no plan, so they overlap with the gateway's survey.
     unshare_namespaces(CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS);
     set_up_network(ready);
     randomize_process_ids();
 
-    launch_ = control::receive_launch(kHelperChannel);
-    // In its caller's session, the command could signal the caller's process group and open its terminal.
-    if (!launch_.options.shares_process_group) check(setsid(), "start a session");
+    receive_launch();
     unshare_namespaces(CLONE_NEWNS);
     ready.user_namespace =
         require_open(Fd(open("/proc/self/ns/user", O_RDONLY | O_CLOEXEC)), "user namespace");
     ready.mount_namespace =
         require_open(Fd(open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC)), "mount namespace");
-    command_umask_ = umask(0);
-    if (const std::string& path = launch_.rename_lock_file; !path.empty())
-      lock_file_ = Fd(check(PathLocks::open_file(path).release(), "open", path));
+    open_lock_file(PathLocks::open_file);
     proc_ = enter_new_root(launch_.mounts, propagation_for(launch_.options.brokered));
     launch_.mounts = std::vector<MountStep>();  // The texts of generated files can be large.
     ready.root_folder = require_open(Fd(open("/", O_PATH | O_CLOEXEC)), "root folder");
+  }
 
+  void stay_on_host() {
+    check(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt the sandbox's orphans");
+    proc_ = Fd(check(open("/proc", O_PATH | O_CLOEXEC), "open /proc"));
+    receive_launch();
+    open_lock_file(PathLocks::open_file_as_owner);
+  }
+
+  void confine_self() {
+    const bool has_namespaces = launch_.options.has_namespaces;
     check(prctl(PR_SET_DUMPABLE, 0), "shield init from the command");
-    drop_capabilities(std::uint64_t{1} << CAP_SYS_PTRACE);  // To read callers that are not dumpable.
+    // In its own user namespace, to read callers that are not dumpable.
+    drop_capabilities(has_namespaces ? std::uint64_t{1} << CAP_SYS_PTRACE : 0);
+    const pid_t gateway = getppid();
+    const bool could_signal_gateway = !has_namespaces && kill(gateway, 0) == 0;
     if (launch_.landlock_abi >= 2) enter_landlock_domain(launch_.landlock_abi, init_domain(launch_));
+    has_signal_scope_ =
+        could_signal_gateway && !launch_.options.judges_signals && kill(gateway, 0) != 0 && errno == EPERM;
     check(chdir(launch_.working_directory.c_str()), "enter the working directory", launch_.working_directory);
-    tell_gateway(std::move(ready));
   }
 
   void start_command() {
@@ -100,6 +135,8 @@ class Init {
     if (parent_ == 0) run_command_parent(launch_, filters.for_command, command_end.get(), command_umask_);
     exclude_from_process_list(parent_);
     command_end.reset();
+    // A SIGKILL for the terminal's foreground group must leave init to end the rest.
+    if (!launch_.options.has_namespaces && launch_.options.shares_process_group) setpgid(0, 0);
 
     // After the fork, because the command would inherit these. Before the broker reads anything of the
     // command's.
@@ -149,7 +186,8 @@ class Init {
                                              .proc = proc_.get(),
                                              .lock_file = std::move(lock_file_),
                                              .host_mounts = std::move(host_mounts_),
-                                             .wake_up = wake_up_.get()});
+                                             .wake_up = wake_up_.get(),
+                                             .loopback = loopback_});
   }
 
   void supervise() {
@@ -194,12 +232,30 @@ class Init {
   }
 
   void handle(const control::Signal& signal) const {
-    kill(signal.target == control::Signal::Target::all ? -1 : command_, signal.number);
+    if (signal.target == control::Signal::Target::command) {
+      kill(command_, signal.number);  // Only init reaps it, so its id is not reused.
+    } else if (launch_.options.has_namespaces) {
+      kill(-1, signal.number);
+    } else {
+      for (const pid_t process : list_processes(proc_.get()))
+        signal_descendant(proc_.get(), process, signal.number);
+    }
   }
 
-  static void handle(const control::MakeSocket& request) {
-    Fd made(socket(request.is_ipv6 ? AF_INET6 : AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    control::reply_to(request, made ? std::optional(std::move(made)) : std::nullopt);
+  void handle(const control::MakeSocket& request) const {
+    control::reply_to(request,
+                      socket_towards({*Address::parse(request.is_ipv6 ? "::1" : "127.0.0.1"), request.port}));
+  }
+
+  std::optional<control::InnerSocket> socket_towards(const Endpoint& wanted) const try {
+    const bool has_own_network = launch_.options.has_namespaces;
+    const auto listener = has_own_network ? wanted : loopback_.find_listener(wanted);
+    if (!listener) return std::nullopt;
+    Fd made(or_fail(socket(listener->address.is_v4() ? AF_INET : AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0)));
+    if (!has_own_network && !loopback_.add_key(made)) return std::nullopt;
+    return control::InnerSocket{.socket = std::move(made), .address = listener->address.text()};
+  } catch (const CallError&) {
+    return std::nullopt;
   }
 
   void handle(const control::ReplaceRules& request) {
@@ -216,25 +272,26 @@ class Init {
   Fd wake_up_;
   pid_t parent_ = -1;
   pid_t command_ = -1;
+  /// Landlock has been seen to keep init's signals inside the sandbox.
+  bool has_signal_scope_ = false;
+  Loopback loopback_;
   std::optional<Broker> broker_;
 };
 
 }  // namespace
 
-void run_init() {
+void run_init(bool has_namespaces) {
   prctl(PR_SET_NAME, "cordon-init");
   fcntl(kHelperChannel, F_SETFD, FD_CLOEXEC);
   signal(SIGCHLD, SIG_DFL);  // Other signals that the caller ignores stay ignored, for the command too.
   never_probe_mounts();      // It cannot fork, and a call that waits holds up no other.
   Init init;                 // Never destroyed, since the broker's threads use it to the end.
   try {
-    init.run();
+    init.run(has_namespaces);
   } catch (const std::exception&) {
     control::send<control::FromInit>(kHelperChannel, control::Failed::from_current_exception());
   }
-  // The kernel does this too, but only once every thread of init has ended, and one may be stuck in a dead
-  // mount.
-  if (getpid() == 1) kill(-1, SIGKILL);
+  init.end_sandbox();
   shutdown(kHelperChannel, SHUT_WR);  // A fork of the embedding program may hold a copy of this end.
   _exit(0);
 }

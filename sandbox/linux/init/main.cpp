@@ -1,8 +1,9 @@
-// The program that runs as PID 1 of each sandbox. The build embeds it in the library (see
-// embedded_programs.cpp), so it is never installed.
+// The program that runs each sandbox. The build embeds it in the library (see embedded_programs.cpp), so it
+// is never installed.
 
 #include "sandbox/linux/init/init.hpp"
 
-int main() {
-  cordon::run_init();
+int main(int argc, char** /*argv*/) {
+  // See `HelperProcess`.
+  cordon::run_init(/*has_namespaces=*/argc == 1);
 }

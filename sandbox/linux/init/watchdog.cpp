@@ -39,7 +39,7 @@ void Watchdog::inspect_processes(std::uint64_t limit) {
   if (processes.size() <= limit) return;
   control::report(control::kHelperChannel, {ViolationKind::limit, "kill", "the newest processes",
                                             "limits.processes: " + std::to_string(limit)});
-  for (size_t i = limit; i < processes.size(); ++i) kill(processes[i], SIGKILL);
+  for (size_t i = limit; i < processes.size(); ++i) signal_descendant(proc_, processes[i], SIGKILL);
 }
 
 /// Without `exactly` it is faster, but counts a copy-on-write page in every process that shares it.
@@ -67,6 +67,7 @@ std::uint64_t Watchdog::kib_of(pid_t process, bool exactly) const {
 milliseconds Watchdog::inspect_memory(std::uint64_t limit_kib) {
   std::uint64_t in_files = 0;
   for (const std::string& folder : launch_.rules.private_folders) {
+    if (launch_.rules.path_map.is_on()) break;  // With this limit, they are on a disk.
     struct statfs usage {};
     if (statfs(folder.c_str(), &usage) == 0)
       in_files += (usage.f_blocks - usage.f_bfree) * static_cast<std::uint64_t>(usage.f_bsize) >> 10;
@@ -84,7 +85,9 @@ milliseconds Watchdog::inspect_memory(std::uint64_t limit_kib) {
   }
   control::report(control::kHelperChannel, {ViolationKind::limit, "kill", "memory",
                                             "limits.memoryMiB: " + std::to_string(limit_kib >> 10)});
-  kill(processes[static_cast<size_t>(std::max_element(sizes.begin(), sizes.end()) - sizes.begin())], SIGKILL);
+  signal_descendant(
+      proc_, processes[static_cast<size_t>(std::max_element(sizes.begin(), sizes.end()) - sizes.begin())],
+      SIGKILL);
   return 5 * kShortest;  // Time for it to give its memory back.
 }
 

@@ -19,6 +19,7 @@ inline constexpr unsigned kMemfdExec = 0x10;
 inline constexpr std::uint64_t kLandlockRefer = 1ULL << 13;
 inline constexpr std::uint64_t kLandlockTruncate = 1ULL << 14;
 inline constexpr std::uint64_t kLandlockResolveUnix = 1ULL << 16;
+inline constexpr std::uint64_t kLandlockBindAndConnectTcp = 3;
 inline constexpr std::uint64_t kLandlockScopeSignal = 1ULL << 1;
 
 /// Set in the number of a call that is made through the x32 ABI.
@@ -42,6 +43,11 @@ struct SchedulerAttributes {
   std::uint64_t deadline;
   std::uint64_t period;
 };
+
+// The first argument of ioprio_set.
+inline constexpr int kIoPriorityProcess = 1;
+inline constexpr int kIoPriorityGroup = 2;
+inline constexpr int kIoPriorityUser = 3;
 
 /// F_SETDELEG, from Linux 6.19.
 inline constexpr int kSetDelegation = 1040;

@@ -25,9 +25,12 @@ bool keep_capabilities_across_exec() {
 
 void drop_capabilities(std::uint64_t keep) {
   check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "set no_new_privs");
-  // User 0 would get the bounding set back at exec.
+  // Only CAP_SETPCAP may empty the bounding set. Without it, no_new_privs alone keeps user 0 from getting
+  // that set back at exec.
   for (int capability = 0, held = 0; (held = prctl(PR_CAPBSET_READ, capability)) >= 0; ++capability) {
-    if (held == 1) check(prctl(PR_CAPBSET_DROP, capability), "empty the capability bounding set");
+    if (held == 0 || prctl(PR_CAPBSET_DROP, capability) == 0) continue;
+    if (errno == EPERM) break;
+    check(-1, "empty the capability bounding set");
   }
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
   const auto low = static_cast<std::uint32_t>(keep);

@@ -16,12 +16,14 @@
 #include "sandbox/linux/kernel/abi.hpp"
 #include "sandbox/linux/kernel/landlock.hpp"
 #include "sandbox/linux/kernel/mounts.hpp"
+#include "sandbox/linux/kernel/namespaces.hpp"
 
 namespace cordon {
 namespace {
 
 /// Runs `trial` in a child, because it changes the process that runs it. It may only make system calls.
-bool succeeds_in_child(unsigned long namespaces, bool (*trial)()) {
+template <typename Trial>
+bool succeeds_in_child(unsigned long namespaces, const Trial& trial) {
   // The child has no exit signal, so the embedding program cannot reap it first.
   const BlockedSignals blocked;
   const auto pid = raw_clone(namespaces);
@@ -46,15 +48,23 @@ bool can_listen() {
          syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, kListenerFlags, &program) >= 0;
 }
 
-/// Container runtimes keep these calls for containers with CAP_SYS_PTRACE.
-bool can_inspect_callers() {
-  return process_vm_readv(getpid(), nullptr, 0, nullptr, 0, 0) == 0 &&
-         syscall(SYS_pidfd_getfd, -1, 0, 0) < 0 && errno == EBADF;
-}
-
 /// Where no mount works at all, /proc is not to blame, and the launch will say what is.
 bool only_proc_is_refused() {
   return mount(nullptr, "/", nullptr, MS_PRIVATE, nullptr) == 0 && !can_mount_proc();
+}
+
+constexpr unsigned long kProcNamespaces = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID;
+
+/// `highest_ptrace_scope` is the last of Yama's modes in which init may read its descendants' memory.
+std::string why_no_broker(int landlock_abi, char highest_ptrace_scope) {
+  if (landlock_abi < 2) return "this kernel lacks Landlock ABI 2 (Linux 5.19, with landlock in lsm=)";
+  if (!knows_listener_flags()) return "this kernel lacks SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (Linux 5.19)";
+  if (process_vm_readv(getpid(), nullptr, 0, nullptr, 0, 0) != 0)
+    return "process_vm_readv is refused here (a container needs --cap-add SYS_PTRACE)";
+  if (prctl(PR_GET_SECCOMP) != 0 && !succeeds_in_child(0, can_listen))
+    return "an outer sandbox already listens to seccomp";
+  const char scope = read_file("/proc/sys/kernel/yama/ptrace_scope").value_or("")[0];
+  return scope > highest_ptrace_scope ? std::string("kernel.yama.ptrace_scope is ") + scope : "";
 }
 
 }  // namespace
@@ -62,24 +72,39 @@ bool only_proc_is_refused() {
 KernelFeatures probe_kernel(bool may_share_proc) {
   KernelFeatures features;
   features.landlock_abi = landlock_abi();
-  features.own_proc =
-      !may_share_proc || !succeeds_in_child(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID, only_proc_is_refused);
-  if (features.landlock_abi < 2) {
-    features.why_no_broker = "this kernel lacks Landlock ABI 2 (Linux 5.19, with landlock in lsm=)";
-  } else if (!knows_listener_flags()) {
-    features.why_no_broker = "this kernel lacks SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (Linux 5.19)";
-  } else if (!can_inspect_callers()) {
-    features.why_no_broker =
-        "pidfd_getfd or process_vm_readv is refused here (a container needs --cap-add SYS_PTRACE)";
-  } else if (prctl(PR_GET_SECCOMP) != 0 && !succeeds_in_child(0, can_listen)) {
-    features.why_no_broker = "an outer sandbox already listens to seccomp";
-  } else if (read_file("/proc/sys/kernel/yama/ptrace_scope").value_or("").starts_with('3')) {
-    features.why_no_broker = "kernel.yama.ptrace_scope is 3";
-  } else if (!features.own_proc) {
+  features.own_proc = !may_share_proc || !succeeds_in_child(kProcNamespaces, only_proc_is_refused);
+  features.can_copy_descriptors = syscall(SYS_pidfd_getfd, -1, 0, 0) < 0 && errno == EBADF;
+  features.why_no_broker = why_no_broker(features.landlock_abi, '2');
+  if (features.brokered() && !features.own_proc) {
     features.why_no_broker =
         "a new /proc cannot be mounted here, so enableWeakerNestedSandbox shares the outer one";
   }
   return features;
+}
+
+KernelFeatures probe_kernel_without_namespaces() {
+  KernelFeatures features;
+  features.has_namespaces = false;
+  features.landlock_abi = landlock_abi();
+  features.why_no_broker = why_no_broker(features.landlock_abi, '1');
+  if (!features.brokered()) return features;
+  if (read_symlink("/proc/self") != std::to_string(getpid())) {
+    features.why_no_broker = "/proc is missing, or is that of another PID namespace";
+  } else if (access("/proc/thread-self/children", R_OK) != 0) {
+    features.why_no_broker = "this kernel was built without CONFIG_PROC_CHILDREN";
+  }
+  return features;
+}
+
+std::string why_no_namespaces(bool may_share_proc) {
+  const IdMaps maps;
+  const auto can_mount = [&] {
+    return maps.write() && mount(nullptr, "/", nullptr, MS_PRIVATE, nullptr) == 0;
+  };
+  if (succeeds_in_child(kProcNamespaces, [&] { return can_mount() && (may_share_proc || can_mount_proc()); }))
+    return {};
+  return succeeds_in_child(kProcNamespaces, only_proc_is_refused) ? "a new /proc cannot be mounted here"
+                                                                  : std::string(kNamespacesRefused);
 }
 
 }  // namespace cordon

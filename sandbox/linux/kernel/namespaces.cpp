@@ -16,6 +16,15 @@ bool setting_is(const std::string& path, char value) {
   return read_file("/proc/sys/" + path) == std::string{value, '\n'};
 }
 
+bool write_setting(const char* path, std::string_view text) {
+  const Fd file(open(path, O_WRONLY | O_CLOEXEC));
+  return file && write_all(file.get(), text);
+}
+
+std::string identity_map(unsigned id) {
+  return std::to_string(id) + " " + std::to_string(id) + " 1";
+}
+
 /// The program's path, with nothing left in it that AppArmor or a shell's single quotes would interpret.
 std::string apparmor_attachment() {
   std::string text;
@@ -40,8 +49,7 @@ std::string user_namespace_advice() {
       "In a container, the runtime must allow user namespaces and mounts (Docker: --security-opt "
       "seccomp=unconfined --security-opt apparmor=unconfined). Inside another Cordon sandbox they are "
       "refused";
-  if (!setting_is("kernel/apparmor_restrict_unprivileged_userns", '1'))
-    return "Cordon needs user namespaces. " + in_container;
+  if (!apparmor_restricts_namespaces()) return "Cordon needs user namespaces. " + in_container;
   // A container sees the host's setting, but is held back by its runtime first.
   return "AppArmor restricts user namespaces here. To allow them for this program alone, run:\n"
          "printf '%s\\n' 'abi <abi/4.0>, profile cordon \"" +
@@ -56,8 +64,18 @@ std::string user_namespace_advice() {
 NamespacesRefused::NamespacesRefused(std::string_view step, int error)
     : Error("cannot " + std::string(step) + ": " + errno_text(error)) {}
 
-Error with_namespace_advice(const std::string& failure) {
-  return Error(failure + ".\n" + user_namespace_advice());
+NamespacesUnavailable::NamespacesUnavailable(const std::string& failure)
+    : Error(failure + ".\n" + user_namespace_advice()) {}
+
+bool apparmor_restricts_namespaces() {
+  return setting_is("kernel/apparmor_restrict_unprivileged_userns", '1');
+}
+
+IdMaps::IdMaps() : user_(identity_map(geteuid())), group_(identity_map(getegid())) {}
+
+bool IdMaps::write() const {
+  return write_setting("/proc/self/setgroups", "deny") && write_setting("/proc/self/uid_map", user_) &&
+         write_setting("/proc/self/gid_map", group_);
 }
 
 void unshare_namespaces(int flags) {

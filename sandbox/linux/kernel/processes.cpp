@@ -4,7 +4,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <sys/wait.h>
+
 #include <atomic>
+#include <csignal>
+#include <thread>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
@@ -16,6 +20,45 @@ namespace {
 
 std::atomic<pid_t> command_parent{-1};
 
+/// The entries of a folder in /proc that are numbers. Empty if its process is gone.
+std::vector<pid_t> ids_in(int proc, const std::string& folder) {
+  const Fd listing(openat(proc, folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const auto entries = listing ? list_folder(listing.get()) : std::nullopt;
+  if (!entries && errno != ENOENT && errno != ESRCH) throw Error("cannot list /proc: " + errno_text());
+  std::vector<pid_t> ids;
+  for (const FolderEntry& entry : entries.value_or(std::vector<FolderEntry>())) {
+    if (const auto id = parse_unsigned(entry.name)) ids.push_back(static_cast<pid_t>(*id));
+  }
+  return ids;
+}
+
+void add_children_of_thread(int proc, pid_t process, pid_t thread, std::vector<pid_t>& children) {
+  const std::string path = std::to_string(process) + "/task/" + std::to_string(thread) + "/children";
+  const auto text = read_file(path, SIZE_MAX, proc);
+  if (!text && errno != ENOENT && errno != ESRCH) throw Error("cannot list the processes: " + errno_text());
+  if (!text) return;
+  for (const std::string_view id : split(*text, " \n"))
+    children.push_back(static_cast<pid_t>(parse_unsigned(id).value_or(0)));
+}
+
+std::vector<pid_t> list_children(int proc) {
+  // Orphans go to the main thread too.
+  std::vector<pid_t> children;
+  add_children_of_thread(proc, getpid(), getpid(), children);
+  return children;
+}
+
+Fd open_process(int proc, pid_t id) {
+  return Fd(openat(proc, std::to_string(id).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
+
+/// -1 once the process is gone.
+pid_t parent_of_process(const Fd& process) {
+  constexpr size_t kFirstLines = 512;
+  const auto parent = proc_field(read_file("status", kFirstLines, process.get()).value_or(""), "PPid");
+  return parent ? static_cast<pid_t>(*parent) : -1;
+}
+
 }  // namespace
 
 void exclude_from_process_list(pid_t parent) {
@@ -23,15 +66,61 @@ void exclude_from_process_list(pid_t parent) {
 }
 
 std::vector<pid_t> list_processes(int proc) {
-  const Fd listing(check(openat(proc, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC), "list /proc"));
-  const auto entries = list_folder(listing.get());
-  if (!entries) throw Error("cannot list /proc: " + errno_text());
-  std::vector<pid_t> processes;
-  for (const FolderEntry& entry : *entries) {
-    const auto process = static_cast<pid_t>(parse_unsigned(entry.name).value_or(0));
-    if (process > 1 && process != command_parent) processes.push_back(process);
+  const pid_t self = getpid();
+  std::vector<pid_t> processes = self == 1 ? ids_in(proc, ".") : list_children(proc);
+  for (size_t i = 0; self != 1 && i < processes.size(); ++i) {
+    const pid_t parent = processes[i];
+    for (const pid_t thread : ids_in(proc, std::to_string(parent) + "/task"))
+      add_children_of_thread(proc, parent, thread, processes);
   }
+  std::erase_if(processes, [&](pid_t process) { return process == self || process == command_parent; });
   return processes;
+}
+
+Fd open_descendant(int proc, pid_t id) {
+  constexpr int kMaxRetries = 64;
+  Fd process = open_process(proc, id);
+  Fd ancestor;
+  for (int retries = 0; retries < kMaxRetries;) {
+    const Fd& child = ancestor ? ancestor : process;
+    const pid_t parent_id = parent_of_process(child);
+    if (parent_id == getpid()) return process;
+    if (parent_id < 0 && !ancestor) {
+      errno = ESRCH;
+      return {};
+    }
+    Fd parent = parent_id > 0 ? open_process(proc, parent_id) : Fd();
+    // If the child still has that parent, the id was not reused before it was opened.
+    if (parent_id < 0 || parent_of_process(child) != parent_id) {
+      ancestor.reset();
+      ++retries;
+    } else if (parent) {
+      ancestor = std::move(parent);
+    } else {
+      break;
+    }
+  }
+  errno = EPERM;
+  return {};
+}
+
+int signal_descendant(int proc, pid_t process, int signal) {
+  const Fd handle = open_descendant(proc, process);
+  return handle ? static_cast<int>(syscall(SYS_pidfd_send_signal, handle.get(), signal, nullptr, 0)) : -1;
+}
+
+void end_descendants(int proc) {
+  // A child's id is not reused before it is reaped, and its own children come next.
+  for (pid_t reaped = 0; reaped >= 0;) {
+    try {
+      for (const pid_t child : list_children(proc)) kill(child, SIGKILL);
+    } catch (const std::exception&) {
+      // The broker's threads give their descriptors back as their callers end.
+    }
+    bool has_reaped = false;
+    while ((reaped = waitpid(-1, nullptr, WNOHANG | __WALL)) > 0) has_reaped = true;
+    if (reaped == 0 && !has_reaped) std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
 }
 
 void request_short_time_slice() {

@@ -4,6 +4,7 @@
 
 #include <seccomp.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -102,6 +103,10 @@ Filter build_command_filter(const FilterOptions& options, const std::vector<Sysc
   FilterCompiler compiler(SCMP_ACT_ALLOW, refuse);
   for (const RefusedSyscall& row : refused_syscalls(options)) compiler.add(refuse, row.match);
   for (const int number : absent_syscalls(options)) compiler.add(SCMP_ACT_ERRNO(ENOSYS), {number, "absent"});
+  // Without a capability, the broker could no longer read such a process's calls. It is told that all went
+  // well.
+  if (!options.has_namespaces)
+    compiler.add(SCMP_ACT_ERRNO(0), {CORDON_CALL(prctl), {equals(0, PR_SET_DUMPABLE), equals(1, 0)}});
   for (const SyscallMatch& match : observed) compiler.add(SCMP_ACT_NOTIFY, match);
   // Calls newer than the tables fail with ENOSYS. libseccomp cannot express a range of call numbers.
   Filter prefix{

@@ -4,6 +4,9 @@
 #include <linux/btrfs.h>
 #include <linux/fs.h>
 #include <linux/fsverity.h>
+#include <linux/msdos_fs.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -15,8 +18,6 @@
 
 namespace cordon {
 namespace {
-
-using Test = Condition::Test;
 
 class Table {
  public:
@@ -37,8 +38,8 @@ void add_socket_rules(Table& table, const FilterOptions& options) {
   // A network namespace confines Unix, IPv4, IPv6 and netlink sockets. vsock, Bluetooth and the like reach
   // past it.
   constexpr std::string_view kFamily = "socket families other than Unix, IP and netlink";
-  table.refuse(kFamily, {{CORDON_CALL(socket), {{0, Test::greater, AF_NETLINK}}},
-                         {CORDON_CALL(socketpair), {{0, Test::greater, AF_NETLINK}}}});
+  table.refuse(kFamily, {{CORDON_CALL(socket), {exceeds(0, AF_NETLINK)}},
+                         {CORDON_CALL(socketpair), {exceeds(0, AF_NETLINK)}}});
   for (int family = AF_INET + 1; family < AF_NETLINK; ++family) {
     if (family != AF_INET6) table.refuse(kFamily, {{CORDON_CALL(socket), {equals(0, family)}}});
   }
@@ -54,6 +55,44 @@ void add_socket_rules(Table& table, const FilterOptions& options) {
       table.refuse(kDatagram, {{CORDON_CALL(socketpair), unix_datagram}});
     }
   }
+}
+
+/// The broker chooses every address, and these would send a packet elsewhere or open a listener to others.
+void add_shared_network_rules(Table& table) {
+  table.refuse("TCP Fast Open", {{CORDON_CALL(sendto), {equals(3, MSG_FASTOPEN, MSG_FASTOPEN)}},
+                                 {CORDON_CALL(sendmsg), {equals(2, MSG_FASTOPEN, MSG_FASTOPEN)}},
+                                 {CORDON_CALL(sendmmsg), {equals(3, MSG_FASTOPEN, MSG_FASTOPEN)}}});
+  constexpr std::string_view kOption = "this socket option on the host's network";
+  for (const int option : {SO_BINDTODEVICE, SO_BINDTOIFINDEX})
+    table.refuse(kOption, {{CORDON_CALL(setsockopt), {equals(1, SOL_SOCKET), equals(2, option)}}});
+  for (const int option : {TCP_MD5SIG, TCP_MD5SIG_EXT, TCP_ULP, TCP_FASTOPEN_CONNECT})
+    table.refuse(kOption, {{CORDON_CALL(setsockopt), {equals(1, IPPROTO_TCP), equals(2, option)}}});
+  // The later ones start with TCP-AO, which takes the place of TCP-MD5.
+  table.refuse(kOption, {{CORDON_CALL(setsockopt), {equals(1, IPPROTO_TCP), exceeds(2, TCP_TX_DELAY)}}});
+}
+
+void add_shared_machine_rules(Table& table, const FilterOptions& options) {
+  // clang-format off
+  table.refuse("System V IPC and message queues, which it shares with the host", {
+      {CORDON_CALL(shmget)}, {CORDON_CALL(shmat)}, {CORDON_CALL(shmctl)},
+      {CORDON_CALL(semget)}, {CORDON_CALL(semop)}, {CORDON_CALL(semtimedop)}, {CORDON_CALL(semctl)},
+      {CORDON_CALL(msgget)}, {CORDON_CALL(msgsnd)}, {CORDON_CALL(msgrcv)}, {CORDON_CALL(msgctl)},
+      {CORDON_CALL(mq_open)}, {CORDON_CALL(mq_unlink)}});
+  // clang-format on
+  table.refuse("fanotify", {{CORDON_CALL(fanotify_init)}});
+  // Once init is gone the kernel would allow one, and the newest listener answers for every filter.
+  const Condition listens = equals(1, SECCOMP_FILTER_FLAG_NEW_LISTENER, SECCOMP_FILTER_FLAG_NEW_LISTENER);
+  table.refuse("seccomp listeners", {{CORDON_CALL(seccomp), {listens}}});
+  constexpr std::string_view kMany = "setting the priority of a process group or a user";
+  table.refuse(kMany, {{CORDON_CALL(setpriority), {equals(0, PRIO_PGRP)}},
+                       {CORDON_CALL(setpriority), {equals(0, PRIO_USER)}},
+                       {CORDON_CALL(ioprio_set), {equals(0, abi::kIoPriorityGroup)}},
+                       {CORDON_CALL(ioprio_set), {equals(0, abi::kIoPriorityUser)}}});
+  if (!options.judges_signals) return;
+  // These take the process id from memory.
+  constexpr std::string_view kOwner = "choosing the process that a file signals";
+  table.refuse(kOwner, {{CORDON_CALL(fcntl), {equals(1, F_SETOWN_EX)}}});
+  table.refuse_ioctls(kOwner, {FIOSETOWN, SIOCSPGRP});
 }
 
 }  // namespace
@@ -137,6 +176,7 @@ std::vector<RefusedSyscall> refused_syscalls(const FilterOptions& options) {
   // These change or make files through a descriptor that is open for reading, unseen by Landlock.
   constexpr unsigned long kBcachefsSubvolumeCreate = 0xbc10;
   constexpr unsigned long kBcachefsSubvolumeDestroy = 0xbc11;
+  constexpr unsigned long kExt4SetVersion = 0x6604;
   constexpr unsigned long kF2fsStartAtomicWrite = 0xf501;
   constexpr unsigned long kF2fsStartAtomicReplace = 0xf519;
   table.refuse_ioctls(
@@ -144,12 +184,15 @@ std::vector<RefusedSyscall> refused_syscalls(const FilterOptions& options) {
       {FS_IOC_SETFLAGS, FS_IOC_FSSETXATTR, FS_IOC_ENABLE_VERITY, FS_IOC_SET_ENCRYPTION_POLICY,
        BTRFS_IOC_SNAP_CREATE, BTRFS_IOC_SNAP_CREATE_V2, BTRFS_IOC_SUBVOL_CREATE, BTRFS_IOC_SUBVOL_CREATE_V2,
        BTRFS_IOC_SNAP_DESTROY, BTRFS_IOC_SNAP_DESTROY_V2, kBcachefsSubvolumeCreate, kBcachefsSubvolumeDestroy,
-       kF2fsStartAtomicWrite, kF2fsStartAtomicReplace, BTRFS_IOC_SUBVOL_SETFLAGS});
-  if (options.shares_process_group) {
+       kF2fsStartAtomicWrite, kF2fsStartAtomicReplace, BTRFS_IOC_SUBVOL_SETFLAGS, FS_IOC_SETVERSION,
+       kExt4SetVersion, FAT_IOCTL_SET_ATTRIBUTES});
+  if (!options.has_namespaces) {
+    add_shared_machine_rules(table, options);
+    add_shared_network_rules(table);
+  } else if (options.shares_process_group) {
     constexpr std::string_view kGroup = "acting on the caller's process group";
-    constexpr int kIoPriorityGroup = 2;
     table.refuse(kGroup, {{CORDON_CALL(setpriority), {equals(0, PRIO_PGRP), equals(1, 0)}},
-                          {CORDON_CALL(ioprio_set), {equals(0, kIoPriorityGroup), equals(1, 0)}}});
+                          {CORDON_CALL(ioprio_set), {equals(0, abi::kIoPriorityGroup), equals(1, 0)}}});
     if (!options.brokered) table.refuse(kGroup, {{CORDON_CALL(kill), {equals(0, 0)}}});
   }
   add_socket_rules(table, options);
@@ -161,8 +204,13 @@ std::vector<int> absent_syscalls(const FilterOptions& options) {
   // A program's own Landlock rules would not bind the broker, so it is told that there is no Landlock.
   if (options.brokered) absent.push_back(SYS_landlock_create_ruleset);
   // These hold memory that belongs to no process. Programs then use /dev/shm, which is counted.
-  if (options.limits.memory_mib)
-    absent.insert(absent.end(), {SYS_memfd_create, SYS_memfd_secret, SYS_shmget, SYS_msgget});
+  if (options.limits.memory_mib) absent.insert(absent.end(), {SYS_memfd_create, SYS_memfd_secret});
+  if (options.limits.memory_mib && options.has_namespaces)
+    absent.insert(absent.end(), {SYS_shmget, SYS_msgget});
+  // The broker cannot pass an O_PATH descriptor on, nor let a call continue whose flags are in memory.
+  if (!options.has_namespaces) absent.push_back(SYS_openat2);
+  // Another thread could swap the descriptor after a check.
+  if (options.judges_signals) absent.push_back(SYS_pidfd_send_signal);
   return absent;
 }
 

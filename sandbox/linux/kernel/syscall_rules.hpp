@@ -29,6 +29,12 @@ struct FilterOptions {
   /// A refusal that a grant would lift waits for the gateway; see `SandboxEvents::ask_access`.
   bool asks_access = false;
   bool asks_at_stat = false;
+  /// Without them, the broker also holds reads, the network and what names another process.
+  bool has_namespaces = true;
+  /// The broker creates each socket and keeps a copy, because it cannot take one with pidfd_getfd.
+  bool makes_sockets = false;
+  /// Neither a PID namespace nor Landlock keeps signals inside.
+  bool judges_signals = false;
 };
 
 /// A test of one argument register. Memory is never tested, since another thread could change it (TOCTOU).
@@ -47,6 +53,11 @@ struct Condition {
 
 inline Condition equals(unsigned argument, std::uint64_t value, std::uint64_t mask = UINT32_MAX) {
   return {argument, Condition::Test::masked_equal, value & mask, mask};
+}
+
+/// It tests all 64 bits, so an int with garbage above it matches too.
+inline Condition exceeds(unsigned argument, std::uint64_t value) {
+  return {argument, Condition::Test::greater, value};
 }
 
 struct SyscallMatch {

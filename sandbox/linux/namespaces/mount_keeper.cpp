@@ -43,7 +43,8 @@ MountKeeper::MountKeeper(Loop& loop, const Survey& survey, MountPlanner& planner
       events_(events),
       inotify_(inotify_init1(IN_CLOEXEC | IN_NONBLOCK)),
       budget_(std::move(budget)),
-      host_mounts_(loop, survey, [this] { follow_host_mounts(); }) {
+      host_mounts_(survey),
+      host_mount_watch_(loop, [this] { follow_host_mounts(); }) {
   if (inotify_)
     watch_.emplace(loop_, inotify_.get(), Watch::For::reading, [this] { read_events(); }).set_active(true);
   watch_folder("/etc");
@@ -207,8 +208,7 @@ void MountKeeper::follow_host_mounts() {
     planner_.follow(change);
     if (change.must_be_covered) {
       covered.push_back(change.point);
-      events_.notice("the host has mounted a hidden or protected path at " + change.point +
-                     ", so that is hidden");
+      events_.notice(second_name_notice(change.point));
       continue;
     }
     find_sites_under(change.point, found);

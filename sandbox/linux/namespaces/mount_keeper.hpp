@@ -92,7 +92,8 @@ class MountKeeper {
   std::map<int, std::string> folders_;
   WatchBudget budget_;
   bool warned_ = false;
-  HostMounts host_mounts_;
+  HostMountChanges host_mounts_;
+  HostMountWatch host_mount_watch_;
 };
 
 }  // namespace cordon

@@ -102,14 +102,14 @@ void set_home(std::string& text, unsigned user, const std::string& home) {
 
 }  // namespace
 
-std::map<std::string, std::string> account_files(const Policy& policy) {
+std::map<std::string, std::string> account_files(const Policy& policy, const std::string& home) {
   std::map<std::string, std::string> files;
   const auto complete = [&](const char* path, unsigned id, auto look_up, bool has_private_home) {
     const auto original = read_file(path);
     if (!original) return;
     std::string text = *original;
     for (const unsigned wanted : {kOverflowId, id}) add_if_missing(text, wanted, look_up);
-    if (has_private_home) set_home(text, id, policy.home);
+    if (has_private_home) set_home(text, id, home);
     if (text != *original) files[path] = std::move(text);
   };
   complete("/etc/passwd", geteuid(), look_up_user, policy.filesystem.private_home.has_value());

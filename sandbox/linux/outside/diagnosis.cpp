@@ -2,7 +2,8 @@
 #include <sys/inotify.h>
 
 #include "base/error.hpp"
-#include "sandbox/linux/namespaces/backend.hpp"
+#include "sandbox/linux/broker/loopback.hpp"
+#include "sandbox/linux/outside/backend.hpp"
 #include "sandbox/linux/outside/inspector_process.hpp"
 #include "sandbox/plan/ripgrep.hpp"
 
@@ -42,12 +43,13 @@ Trial try_sandbox(const Backend& backend, const std::string& home) {
   return trial;
 }
 
-std::string inspector_error(const std::string& home) {
+std::string inspector_error(const std::string& home, bool in_namespaces) {
   Policy policy;
   policy.working_directory = "/";
   policy.home = home;
   try {
-    InspectorProcess().set_up(policy, {.arguments = {}, .environment = current_environment()}, {});
+    InspectorProcess(in_namespaces)
+        .set_up(policy, {.arguments = {}, .environment = current_environment()}, {});
   } catch (const Error& error) {
     return error.what();
   }
@@ -66,29 +68,34 @@ std::string ripgrep_error() {
 
 }  // namespace
 
-std::vector<Requirement> NamespacesBackend::diagnose(const std::string& home) const {
-  const KernelFeatures features = probe_kernel(true);
+std::vector<Requirement> LinuxBackend::diagnose(const std::string& home) const {
+  Policy lenient;
+  lenient.enable_weaker_nested_sandbox = true;
+  const KernelFeatures features = probe(lenient);
   const Trial trial = try_sandbox(*this, home);
-  const std::string ripgrep = ripgrep_error();
 
-  std::vector<Requirement> requirements{{.name = "namespaces, mounts and seccomp",
+  std::vector<Requirement> requirements{{.name = features.has_namespaces
+                                                     ? "namespaces, mounts and seccomp"
+                                                     : "Landlock and seccomp, without namespaces",
                                          .is_met = trial.error.empty(),
                                          .is_essential = true,
                                          .lost = "no server starts",
                                          .fix = trial.error}};
-  if (trial.error.empty()) {
+  if (trial.error.empty() && features.has_namespaces) {
     requirements.push_back({.name = "a /proc of its own",
                             .is_met = features.own_proc,
                             .lost = "no server starts without enableWeakerNestedSandbox",
                             .fix = "Set \"enableWeakerNestedSandbox\": true, or start the container with "
                                    "--security-opt systempaths=unconfined"});
+  }
+  if (trial.error.empty()) {
     requirements.push_back({.name = "the broker",
                             .is_met = trial.was_reported,
                             .lost =
                                 "rules for names that do not exist yet, Unix sockets, the network without "
                                 "proxy variables, and reports of file refusals",
                             .fix = "It cannot run because " + features.why_no_broker});
-    const std::string inspector = inspector_error(home);
+    const std::string inspector = inspector_error(home, features.has_namespaces);
     requirements.push_back(
         {.name = "the inspector",
          .is_met = inspector.empty(),
@@ -100,6 +107,14 @@ std::vector<Requirement> NamespacesBackend::diagnose(const std::string& home) co
        .is_met = features.landlock_abi >= 2,
        .lost = "the broker",
        .fix = "Use Linux 5.19 or later, and add landlock to lsm= on the kernel's command line"});
+  if (!features.has_namespaces) {
+    requirements.push_back({.name = "TCP-MD5",
+                            .is_met = Loopback().is_supported(),
+                            .lost = "no server can listen on a TCP port",
+                            .fix = "Use a kernel with CONFIG_TCP_MD5SIG, outside FIPS mode"});
+    return requirements;
+  }
+  const std::string ripgrep = ripgrep_error();
   requirements.push_back({.name = "openat2",
                           .is_met = features.landlock_abi >= 3 || !features.brokered(),
                           .lost = "programs fall back to openat",

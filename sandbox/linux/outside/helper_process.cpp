@@ -9,6 +9,8 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include <charconv>
+
 #include "base/channel.hpp"
 #include "base/error.hpp"
 #include "base/raw_clone.hpp"
@@ -30,26 +32,26 @@ struct SpawnFailure {
 // The functions up to `exec_helper` run in a raw clone of a process that may have threads, so they make only
 // system calls. They return false or an empty Fd, with errno set, on failure.
 
-bool write_setting(const char* path, std::string_view text) {
-  const Fd file(open(path, O_WRONLY | O_CLOEXEC));
-  return file && write_all(file.get(), text);
-}
-
-/// For hosts where vm.memfd_noexec forbids executable memfds. The tmpfs is never attached to a path.
-Fd image_in_tmpfs(const EmbeddedProgram& program) {
-  const Fd context(unshare(CLONE_NEWNS) == 0 ? fsopen("tmpfs", FSOPEN_CLOEXEC) : -1);
-  if (!context || fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0) return {};
-  const Fd root(fsmount(context.get(), FSMOUNT_CLOEXEC, 0));
-  const Fd file(root ? openat(root.get(), program.name, O_WRONLY | O_CREAT | O_CLOEXEC, 0) : -1);
+/// For hosts where vm.memfd_noexec forbids executable memfds. The file never has a name.
+Fd image_in_file(const EmbeddedProgram& program, bool in_namespaces) {
+  Fd folder(in_namespaces ? -1 : open("/tmp", O_PATH | O_CLOEXEC));
+  const Fd context(in_namespaces && unshare(CLONE_NEWNS) == 0 ? fsopen("tmpfs", FSOPEN_CLOEXEC) : -1);
+  if (context && fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) == 0)
+    folder = Fd(fsmount(context.get(), FSMOUNT_CLOEXEC, 0));
+  const Fd file(folder ? openat(folder.get(), ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, 0) : -1);
   if (!file || fchmod(file.get(), S_IRUSR | S_IXUSR) != 0 || !write_all(file.get(), program.image)) return {};
   // A file that is open for writing cannot be executed.
-  return Fd(openat(root.get(), program.name, O_RDONLY | O_CLOEXEC));
+  constexpr std::string_view kDescriptors = "/proc/self/fd/";
+  std::array<char, 32> path{};
+  std::to_chars(path.data() + kDescriptors.copy(path.data(), path.size()), path.data() + path.size() - 1,
+                file.get());
+  return Fd(open(path.data(), O_RDONLY | O_CLOEXEC));
 }
 
-Fd open_image(const EmbeddedProgram& program) {
+Fd open_image(const EmbeddedProgram& program, bool in_namespaces) {
   Fd image(memfd_create(program.name, MFD_CLOEXEC | abi::kMemfdExec));
   if (!image && errno == EINVAL) image = Fd(memfd_create(program.name, MFD_CLOEXEC));  // Before Linux 6.3.
-  if (!image) return image_in_tmpfs(program);
+  if (!image) return image_in_file(program, in_namespaces);
   return write_all(image.get(), program.image) ? std::move(image) : Fd();
 }
 
@@ -64,31 +66,25 @@ bool arrange_descriptors(std::array<int, kCount> wanted) {
 }
 
 /// Returns only on failure, with the step that failed.
-SpawnFailure::Step exec_helper(const EmbeddedProgram& program, const std::string& user_map,
-                               const std::string& group_map,
+SpawnFailure::Step exec_helper(const EmbeddedProgram& program, bool in_namespaces, const IdMaps& maps,
                                const std::array<int, control::kHelperChannel + 1>& descriptors) {
-  if (!write_setting("/proc/self/setgroups", "deny") || !write_setting("/proc/self/uid_map", user_map) ||
-      !write_setting("/proc/self/gid_map", group_map))
-    return SpawnFailure::Step::map_ids;
+  if (in_namespaces && !maps.write()) return SpawnFailure::Step::map_ids;
   if (!arrange_descriptors(descriptors)) return SpawnFailure::Step::execute;
-  const Fd image = open_image(program);
+  const Fd image = open_image(program, in_namespaces);
   if (!image) return SpawnFailure::Step::write_image;
-  const std::array<const char*, 2> arguments{program.name, nullptr};
+  const std::array<const char*, 3> arguments{program.name, in_namespaces ? nullptr : "--no-namespaces",
+                                             nullptr};
   const std::array<const char*, 1> environment{nullptr};
-  if (keep_capabilities_across_exec())
+  if (!in_namespaces || keep_capabilities_across_exec())
     syscall(SYS_execveat, image.get(), "", arguments.data(), environment.data(), AT_EMPTY_PATH);
   return SpawnFailure::Step::execute;
 }
 
-/// Maps an id to itself, and no other.
-std::string identity_map(unsigned id) {
-  return std::to_string(id) + " " + std::to_string(id) + " 1";
-}
-
 }  // namespace
 
-HelperProcess::HelperProcess(const EmbeddedProgram& program, const std::array<int, 3>& stdio)
-    : program_(program) {
+HelperProcess::HelperProcess(const EmbeddedProgram& program, const std::array<int, 3>& stdio,
+                             bool in_namespaces)
+    : program_(program), in_namespaces_(in_namespaces) {
   auto [ours, theirs] = control::make_channel();
   channel_ = std::move(ours);
   Pipe errors = make_pipe();
@@ -96,16 +92,16 @@ HelperProcess::HelperProcess(const EmbeddedProgram& program, const std::array<in
   // Above the numbers that the child rearranges.
   const Fd error_end(
       check(fcntl(errors.write.get(), F_DUPFD_CLOEXEC, control::kHelperChannel + 1), "make a pipe"));
-  const std::string user_map = identity_map(geteuid());
-  const std::string group_map = identity_map(getegid());
-
+  const IdMaps maps;
   const BlockedSignals blocked;
-  pid_ = raw_clone(CLONE_NEWUSER | CLONE_NEWPID | SIGCHLD);
-  if (pid_ < 0) throw with_namespace_advice(NamespacesRefused("create the sandbox's namespaces").what());
+  pid_ = raw_clone(in_namespaces ? CLONE_NEWUSER | CLONE_NEWPID | SIGCHLD : SIGCHLD);
+  if (pid_ < 0 && in_namespaces)
+    throw NamespacesUnavailable(NamespacesRefused("create the sandbox's namespaces").what());
+  check(pid_, "start", program.title);
   if (pid_ == 0) {
     const Fd channel(fcntl(theirs.get(), F_DUPFD_CLOEXEC, control::kHelperChannel + 1));
     const SpawnFailure failure{
-        exec_helper(program, user_map, group_map, {stdio[0], stdio[1], stdio[2], theirs.get()}), errno};
+        exec_helper(program, in_namespaces, maps, {stdio[0], stdio[1], stdio[2], theirs.get()}), errno};
     write_all(error_end.get(), {reinterpret_cast<const char*>(&failure), sizeof failure});
     shutdown(channel.get(), SHUT_WR);
     _exit(kStatusOwnFailure);
@@ -122,7 +118,7 @@ void HelperProcess::fail_to_start() {
   if (read(errors_.get(), &failure, sizeof failure) != sizeof failure)
     throw Error(title + " died during set-up");
   if (failure.step == SpawnFailure::Step::map_ids)
-    throw with_namespace_advice(
+    throw NamespacesUnavailable(
         NamespacesRefused("map the user into the new namespace", failure.error).what());
   if (failure.step == SpawnFailure::Step::write_image && failure.error == EFBIG) {
     throw Error(title + " needs a file size limit (ulimit -f) of at least " +
@@ -131,15 +127,24 @@ void HelperProcess::fail_to_start() {
   throw Error("cannot start " + title + ": " + errno_text(failure.error));
 }
 
+void HelperProcess::send_signal(int signal) const {
+  pidfd_ ? syscall(SYS_pidfd_send_signal, pidfd_.get(), signal, nullptr, 0) : ::kill(pid_, signal);
+}
+
 void HelperProcess::kill() {
   constexpr int kGraceMs = 200;
   if (pid_ < 0) return;
+  if (!in_namespaces_) {
+    // Only init can end the other processes, and it does so when its channel closes.
+    shutdown(channel_.get(), SHUT_RDWR);
+    return send_signal(SIGCONT);
+  }
   // Init first gets the chance to end the other processes itself. If a thread of its is stuck in a dead
   // mount, the kernel would leave them running.
   shutdown(channel_.get(), SHUT_WR);
   pollfd closed{channel_.get(), POLLRDHUP, 0};
   TEMP_FAILURE_RETRY(poll(&closed, 1, kGraceMs));
-  pidfd_ ? syscall(SYS_pidfd_send_signal, pidfd_.get(), SIGKILL, nullptr, 0) : ::kill(pid_, SIGKILL);
+  send_signal(SIGKILL);
   shutdown(channel_.get(), SHUT_RDWR);
 }
 

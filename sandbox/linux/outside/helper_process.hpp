@@ -7,12 +7,13 @@
 
 namespace cordon {
 
-/// The gateway's handle on init or the inspector. When it ends, the kernel ends all that it has started.
+/// The gateway's handle on init or the inspector. When it ends, all that it has started has ended.
 class HelperProcess {
  public:
-  /// Starts it as PID 1 of new user and PID namespaces, with `stdio` as its streams. It is a fresh program
-  /// image with no environment, so it holds nothing of this process's memory. Throws an Error.
-  HelperProcess(const EmbeddedProgram& program, const std::array<int, 3>& stdio);
+  /// Starts it with `stdio` as its streams: as PID 1 of new user and PID namespaces, or else with one
+  /// argument that says so. It is a fresh program image with no environment, so it holds nothing of this
+  /// process's memory. Throws an Error.
+  HelperProcess(const EmbeddedProgram& program, const std::array<int, 3>& stdio, bool in_namespaces);
   HelperProcess(const HelperProcess&) = delete;
   HelperProcess& operator=(const HelperProcess&) = delete;
   ~HelperProcess() { kill_and_wait(); }
@@ -29,7 +30,10 @@ class HelperProcess {
   void kill_and_wait();
 
  private:
+  void send_signal(int signal) const;
+
   EmbeddedProgram program_;
+  bool in_namespaces_;
   pid_t pid_ = -1;
   Fd pidfd_;
   Fd channel_;

@@ -29,10 +29,8 @@ bool holds_subject(const std::string& path, const FileRule& rule) {
 
 }  // namespace
 
-HostMounts::HostMounts(Loop& loop, const Survey& survey, std::function<void()> on_change)
-    : survey_(survey),
-      known_(survey.host_mounts),
-      table_(check(open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC), "watch the host's mounts")),
+HostMountWatch::HostMountWatch(Loop& loop, std::function<void()> on_change)
+    : table_(check(open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC), "watch the host's mounts")),
       wake_ups_(watch_for_wake_ups(table_)),
       watch_(loop, wake_ups_.get(), Watch::For::reading, [this, on_change = std::move(on_change)] {
         epoll_event event{};
@@ -41,7 +39,7 @@ HostMounts::HostMounts(Loop& loop, const Survey& survey, std::function<void()> o
   watch_.set_active(true);
 }
 
-std::vector<HostMountChange> HostMounts::take_changes() {
+std::vector<HostMountChange> HostMountChanges::take_changes() {
   const MountTable before = std::exchange(known_, {});
   std::map<std::string, bool> was_unmounted;
   for (const std::string& point : known_.points_not_in(before)) was_unmounted[point] = false;
@@ -64,7 +62,7 @@ std::vector<HostMountChange> HostMounts::take_changes() {
 }
 
 /// The rules have only the names that a path had at launch, and a bind mount gives it another.
-bool HostMounts::shows_denied_path(const std::string& point) const {
+bool HostMountChanges::shows_denied_path(const std::string& point) const {
   const FileRules& rules = survey_.rules;
   const bool may_be_written = std::ranges::any_of(survey_.writable_roots, [&](const std::string& root) {
     return is_within(point, root) || is_within(root, point);

@@ -9,11 +9,10 @@
 
 namespace cordon {
 
-/// Notices what the host mounts and unmounts after the survey.
-class HostMounts {
+/// What the host has mounted and unmounted since the survey.
+class HostMountChanges {
  public:
-  /// `on_change` also comes once at the start, for what has changed since the survey.
-  HostMounts(Loop& loop, const Survey& survey, std::function<void()> on_change);
+  explicit HostMountChanges(const Survey& survey) : survey_(survey), known_(survey.host_mounts) {}
 
   /// Since the last call, with a parent before what is under it.
   std::vector<HostMountChange> take_changes();
@@ -23,9 +22,22 @@ class HostMounts {
 
   const Survey& survey_;
   MountTable known_;
+};
+
+/// Calls `on_change` when that happens, and once at the start.
+class HostMountWatch {
+ public:
+  HostMountWatch(Loop& loop, std::function<void()> on_change);
+
+ private:
   Fd table_;
   Fd wake_ups_;
   Watch watch_;
 };
+
+/// For `HostMountChange::must_be_covered`.
+inline std::string second_name_notice(const std::string& point) {
+  return "the host has mounted a hidden or protected path at " + point + ", so that is hidden";
+}
 
 }  // namespace cordon

@@ -24,10 +24,11 @@ std::vector<SyscallMatch> inspector_syscalls() {
   });
 }
 
-InspectorProcess::InspectorProcess() : errors_(make_pipe()) {
+InspectorProcess::InspectorProcess(bool in_namespaces) : errors_(make_pipe()) {
   for (const Fd* end : {&errors_.read, &errors_.write}) fcntl(end->get(), F_SETFL, O_NONBLOCK);
   const Fd null(check(open("/dev/null", O_RDWR | O_CLOEXEC), "open /dev/null"));
-  process_.emplace(inspector_program(), std::array{null.get(), null.get(), errors_.write.get()});
+  process_.emplace(inspector_program(), std::array{null.get(), null.get(), errors_.write.get()},
+                   in_namespaces);
   errors_.write.reset();
 }
 

@@ -17,7 +17,7 @@ std::vector<SyscallMatch> inspector_syscalls();
 class InspectorProcess {
  public:
   /// Returns at once, so that it loads OpenSSL while the caller goes on.
-  InspectorProcess();
+  explicit InspectorProcess(bool in_namespaces);
 
   /// Gives it the secrets, and waits until it is confined. Returns the files that make the command trust it,
   /// by path.

@@ -5,7 +5,7 @@
 #include <list>
 
 #include "base/error.hpp"
-#include "sandbox/linux/outside/tickets.hpp"
+#include "sandbox/linux/outside/plain_connect.hpp"
 #include "sandbox/net/dial.hpp"
 #include "sandbox/net/name_server.hpp"
 #include "sandbox/net/proxy.hpp"
@@ -15,15 +15,16 @@ namespace cordon {
 namespace {
 
 Task<StreamPtr> connect_inside(Loop& loop, int channel, Endpoint endpoint) {
-  const Fd answers =
-      control::ask<control::ToInit>(channel, control::MakeSocket{.is_ipv6 = !endpoint.address.is_v4()});
+  const Fd answers = control::ask<control::ToInit>(
+      channel, control::MakeSocket{.is_ipv6 = !endpoint.address.is_v4(), .port = endpoint.port});
   co_await until_readable(loop, answers.get());
   control::Packet packet = control::receive_packet(answers.get(), control::Wait::no);
   auto socket = packet.status == control::Packet::Status::received
                     ? packet.decode<control::MakeSocket::Answer>()
                     : std::nullopt;
   if (!socket) throw NetworkFailure{ECONNREFUSED, "the sandbox gave no socket"};
-  co_return co_await connect_socket(loop, std::move(*socket), endpoint, limits::kHandshake);
+  endpoint.address = *Address::parse(socket->address);
+  co_return co_await connect_socket(loop, std::move(socket->socket), endpoint, limits::kHandshake);
 }
 
 Task<> serve_published(GatePtr gate, std::weak_ptr<int> channel, StreamPtr client, std::uint16_t port) {
@@ -44,41 +45,20 @@ Task<> serve_published(GatePtr gate, std::weak_ptr<int> channel, StreamPtr clien
   client->abort();
 }
 
-SocketAddress local_address(const Fd& socket) {
-  SocketAddress address;
-  address.length = sizeof address.storage;
-  getsockname(socket.get(), reinterpret_cast<sockaddr*>(&address.storage), &address.length);
-  return address;
-}
-
-StreamPtr adopt_client(const Gate& gate, Fd client) {
-  const bool is_v6 = local_address(client).family() == AF_INET6;
-  StreamPtr stream = adopt_socket(gate.loop, std::move(client), is_v6);
-  stream->reading_token = gate.unread_streams;
-  return stream;
+Task<> serve_own_port(GatePtr gate, control::ConnectTcp question) {
+  const bool is_dns = question.port == layout::kDnsPort;
+  const StreamPtr client = co_await accept_connect(gate, std::move(question));
+  if (is_dns) co_return co_await serve_dns_stream(gate, client);
+  co_await serve_proxy_client(gate, client);
 }
 
 }  // namespace
 
 Network::Network(Loop& loop, const NetworkPolicy& policy, const SandboxEvents& events, control::Ready& ready,
                  const Fd& channel, Fd inspector)
-    : gate_(std::make_shared<Gate>(loop, policy, events)),
-      channel_(std::make_shared<int>(channel.get())),
-      tickets_(std::make_shared<Tickets>(gate_)),
-      dns_socket_(std::make_shared<Fd>(std::move(ready.dns_datagrams))),
-      dns_watch_(loop, dns_socket_->get(), Watch::For::reading, [this] { read_dns_datagram(); }) {
+    : gate_(std::make_shared<Gate>(loop, policy, events)), channel_(std::make_shared<int>(channel.get())) {
   gate_->inspector = std::move(inspector);
-  dns_watch_.set_active(true);
-  listen(std::move(ready.tunnel_listener), [this](Fd client) {
-    if (const auto dialled = local_address(client).endpoint())
-      tickets_->redeem(dialled->address, adopt_client(*gate_, std::move(client)));
-  });
-  listen(std::move(ready.proxy_listener), [this](Fd client) {
-    spawn(gate_->loop, serve_proxy_client(gate_, adopt_client(*gate_, std::move(client))));
-  });
-  listen(std::move(ready.dns_listener), [this](Fd client) {
-    spawn(gate_->loop, serve_dns_stream(gate_, adopt_client(*gate_, std::move(client))));
-  });
+  if (ready.namespaces) serve_sockets(*ready.namespaces);
   set_published_ports(policy.publish_ports);
   if (events.sign_in) {
     sign_ins_.emplace(gate_,
@@ -91,6 +71,18 @@ Network::~Network() {
   gate_->events = {};  // Tasks that are still running must not call the embedding program.
   gate_->browse = nullptr;
   gate_->set_hosts({}, true);
+}
+
+void Network::serve_sockets(control::NamespaceHandles& sockets) {
+  dns_socket_ = std::make_shared<Fd>(std::move(sockets.dns_datagrams));
+  dns_watch_.emplace(gate_->loop, dns_socket_->get(), Watch::For::reading, [this] { read_dns_datagram(); })
+      .set_active(true);
+  listen(std::move(sockets.proxy_listener), [this](Fd client) {
+    spawn(gate_->loop, serve_proxy_client(gate_, adopt_client(*gate_, std::move(client))));
+  });
+  listen(std::move(sockets.dns_listener), [this](Fd client) {
+    spawn(gate_->loop, serve_dns_stream(gate_, adopt_client(*gate_, std::move(client))));
+  });
 }
 
 void Network::listen(Fd socket, std::function<void(Fd)> on_client) {
@@ -134,11 +126,15 @@ void Network::read_dns_datagram() {
 }
 
 void Network::on_connect(control::ConnectTcp question) {
-  tickets_->on_connect(std::move(question));
+  // In a network of the sandbox's own, these have listeners, and no question comes.
+  const bool is_own_port = question.address == "127.0.0.1" &&
+                           (question.port == layout::kDnsPort || question.port == layout::kProxyPort);
+  is_own_port ? spawn(gate_->loop, serve_own_port(gate_, std::move(question)))
+              : serve_plain_connect(gate_, std::move(question));
 }
 
 bool Network::is_sending() const {
-  return gate_->unread_streams.use_count() > 1 || tickets_->any_open();
+  return gate_->unread_streams.use_count() > 1;
 }
 
 void Network::set_hosts(HostLists hosts, bool close_refused) {

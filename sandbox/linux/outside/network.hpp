@@ -9,10 +9,7 @@
 
 namespace cordon {
 
-class Tickets;
-
-/// Serves the sockets that init opened in the sandbox's network, and the ports that are published on the
-/// host.
+/// Serves the sandbox's connections, its DNS and its proxy, and the ports that are published on the host.
 class Network {
  public:
   /// Takes the sockets out of `ready`. `channel` leads to init, and must outlive this object. See
@@ -32,6 +29,7 @@ class Network {
   bool publishes(std::uint16_t port) const { return published_.contains(port); }
 
  private:
+  void serve_sockets(control::NamespaceHandles& sockets);
   void listen(Fd socket, std::function<void(Fd)> on_client);
   /// The port is published while the result lives. Null, after a notice that starts with `subject`, if it
   /// cannot be.
@@ -41,12 +39,11 @@ class Network {
   GatePtr gate_;
   /// Tasks may outlive this object, so they hold it weakly.
   std::shared_ptr<int> channel_;
-  std::shared_ptr<Tickets> tickets_;
   std::vector<std::unique_ptr<Listener>> listeners_;
   std::map<std::uint16_t, std::shared_ptr<void>> published_;
   std::optional<SignIns> sign_ins_;
   std::shared_ptr<Fd> dns_socket_;
-  Watch dns_watch_;
+  std::optional<Watch> dns_watch_;
 };
 
 }  // namespace cordon

@@ -2,7 +2,7 @@
 
 #include "base/environment.hpp"
 #include "base/search_path.hpp"
-#include "sandbox/linux/namespaces/backend.hpp"
+#include "sandbox/linux/outside/backend.hpp"
 #include "sandbox/linux/outside/surroundings.hpp"
 #include "sandbox/net/gate.hpp"
 #include "sandbox/plan/mount_plan.hpp"
@@ -27,11 +27,13 @@ std::vector<std::string> aliases_of(const std::string& path, const Trace& trace)
   return aliases;
 }
 
-class NamespacesPreview : public Preview {
+/// Without mounts, the broker gives the command the same view, so their plan describes it too.
+class LinuxPreview : public Preview {
  public:
-  NamespacesPreview(const Policy& policy, const Command& command)
+  LinuxPreview(const LinuxBackend& backend, const Policy& policy, const Command& command)
       : network_(policy.network),
-        features_(probe_kernel(policy.enable_weaker_nested_sandbox)),
+        backend_(backend.describe()),
+        features_(backend.probe(policy)),
         survey_(survey_for(policy, command, features_)),
         screened_(policy.filesystem.screening, survey_.rules),
         mounts_(screened_.with_copies(MountPlanner(survey_, {}).plan())) {}
@@ -39,6 +41,7 @@ class NamespacesPreview : public Preview {
   std::vector<std::string> notices() const override {
     std::vector<std::string> notices = survey_.weakenings;
     notices.insert(notices.end(), survey_.notices.begin(), survey_.notices.end());
+    if (!backend_.reason.empty()) notices.push_back(backend_.sentence());
     if (!features_.brokered())
       notices.push_back("the broker cannot run here, because " + features_.why_no_broker);
     return notices;
@@ -111,6 +114,7 @@ class NamespacesPreview : public Preview {
   }
 
   NetworkPolicy network_;
+  Backend::Description backend_;
   KernelFeatures features_;
   Survey survey_;
   ScreenedFiles screened_;
@@ -126,14 +130,18 @@ Survey survey_for(const Policy& policy, const Command& command, const KernelFeat
                         .brokered = features.brokered(),
                         .environment = command.environment,
                         .arguments = command.arguments,
-                        .formerly_writable = formerly_writable};
-  for (const auto& file : generated_files(policy)) options.generated_files.push_back(file.first);
+                        .formerly_writable = formerly_writable,
+                        .has_mounts = features.has_namespaces};
+  if (options.has_mounts) {
+    for (const auto& file : generated_files(policy, policy.home))
+      options.generated_files.push_back(file.first);
+  }
   options.programs.push_back(command.arguments.front());
   return survey_host(policy, options);
 }
 
-std::unique_ptr<Preview> NamespacesBackend::preview(const Policy& policy, const Command& command) const {
-  return std::make_unique<NamespacesPreview>(policy, command);
+std::unique_ptr<Preview> LinuxBackend::preview(const Policy& policy, const Command& command) const {
+  return std::make_unique<LinuxPreview>(*this, policy, command);
 }
 
 }  // namespace cordon

@@ -1,5 +1,7 @@
 #include "sandbox/linux/outside/refusal_reports.hpp"
 
+#include "base/trace.hpp"
+
 #include <unistd.h>
 
 namespace cordon {
@@ -27,18 +29,14 @@ void RefusalReports::handle(const control::Probed& probed) const {
   if (const auto clue = clue_from(probed.violation)) events_.clue(*clue);
 }
 
-std::optional<int> RefusalReports::answer_without_refusal(const Violation& read) {
+std::optional<control::AccessAnswer> RefusalReports::answer_without_refusal(const Violation& read) {
   const std::string& path = read.target;
-  if (type_unless_silent(path) == FileType::missing) return ENOENT;
-  if (survey_.replacements.contains(path) && keeper_.shows_replacement(path))
-    return control::AccessRefused::kIsShown;
-  if (survey_.rules.private_home.is_routine_lookup(path)) {
-    handle(control::Probed{read});
-    return ENOENT;
-  }
-  if (screened_.contains(path)) keeper_.follow_screened_files();
-  if (screened_.is_shown(path)) return control::AccessRefused::kIsShown;
-  return std::nullopt;
+  if (type_unless_silent(path) == FileType::missing) return control::AccessAnswer{.error = ENOENT};
+  if (auto shown = survey_.replacements.contains(path) ? view_.show_replacement(path) : std::nullopt)
+    return shown;
+  if (!survey_.rules.private_home.is_routine_lookup(path)) return view_.show_screened(path);
+  handle(control::Probed{read});
+  return control::AccessAnswer{.error = ENOENT};
 }
 
 void RefusalReports::handle(control::AccessRefused refused) {
@@ -53,12 +51,11 @@ void RefusalReports::handle(control::AccessRefused refused) {
     const std::string& path = violation.target;
     may_ask = may_ask && !home.is_own_copy(path) && !home.is_routine_lookup(path) &&
               !is_within_any(path, survey_.rules.private_folders);
-    if (may_ask && violation.kind == ViolationKind::file_read && type_at(path) == FileType::folder) {
-      keeper_.add_stand_in(path);  // The question comes when it is listed, or a file in it is reached.
-      may_ask = false;
-    }
+    // The question comes when it is listed, or a file in it is reached.
+    if (may_ask && violation.kind == ViolationKind::file_read && type_at(path) == FileType::folder)
+      return conclude(refused, view_.make_passable(path));
   } else if (violation.kind == ViolationKind::file_read) {
-    if (const auto answer = answer_without_refusal(violation)) return control::reply_to(refused, {*answer});
+    if (const auto answer = answer_without_refusal(violation)) return control::reply_to(refused, *answer);
   }
   if (!may_ask || violation.grant == Grant::none) return conclude(refused);
   const auto waiting = std::make_shared<control::AccessRefused>(std::move(refused));
@@ -67,13 +64,13 @@ void RefusalReports::handle(control::AccessRefused refused) {
   });
 }
 
-void RefusalReports::conclude(const control::AccessRefused& refused) {
+void RefusalReports::conclude(const control::AccessRefused& refused, const control::AccessAnswer& answer) {
   if (refused.rules_version.value_or(rules_version_) != rules_version_)
     return control::reply_to(refused, {control::AccessRefused::kHasNewRules});
   const Violation& violation = refused.violation;
   (refused.is_probe ? events_.clue : events_.violation)(violation);
-  if (!refused.is_probe && violation.kind == ViolationKind::file_read) keeper_.reconcile(violation.target);
-  control::reply_to(refused, {});
+  if (!refused.is_probe && violation.kind == ViolationKind::file_read) view_.reconcile(violation.target);
+  control::reply_to(refused, answer);
 }
 
 }  // namespace cordon

@@ -42,21 +42,11 @@ void erase_remounted(PathSet& writable, const FileRules& before, const FileRules
   });
 }
 
-std::optional<std::string> check_takes_effect(const Survey& before, const Survey& next,
-                                              const PathSet& writable) {
-  const Components working = components_of(next.working_directory);
-  if (before.rules.hidden_by(working) && !next.rules.hidden_by(working))
-    return "the server is in a stand-in for its working directory, which was hidden";
-  for (const auto& [path, site] : before.sites) {
-    if (site.keep_visible && site.type != FileType::missing && next.rules.private_home.is_own_copy(path) &&
-        !before.rules.private_home.is_own_copy(path))
-      return "the server's own copy of " + path + " is under the mount of the real one";
-  }
+void require_writable(const Survey& next, const PathSet& writable) {
   for (const std::string& root : next.writable_roots) {
     if (!is_within_any(root, writable))
-      return "Landlock, which cannot be widened, keeps the broker from writing in " + root;
+      throw Error("Landlock, which cannot be widened, keeps the broker from writing in " + root);
   }
-  return std::nullopt;
 }
 
 }  // namespace cordon

@@ -21,8 +21,7 @@ void require_replaceable(const Survey& now, const Survey& next, const FilterOpti
 /// that folder gets or loses a cover.
 void erase_remounted(PathSet& writable, const FileRules& before, const FileRules& next);
 
-/// Why `next`, though it has replaced `before`, does not work in full.
-[[nodiscard]] std::optional<std::string> check_takes_effect(const Survey& before, const Survey& next,
-                                                            const PathSet& writable);
+/// Throws an Error if the broker cannot write where `next` allows it.
+void require_writable(const Survey& next, const PathSet& writable);
 
 }  // namespace cordon

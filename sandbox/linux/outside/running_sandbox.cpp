@@ -1,4 +1,3 @@
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -9,8 +8,7 @@
 #include "sandbox/linux/broker/handlers.hpp"
 #include "sandbox/linux/init/confinement.hpp"
 #include "sandbox/linux/kernel/namespaces.hpp"
-#include "sandbox/linux/namespaces/backend.hpp"
-#include "sandbox/linux/namespaces/mount_keeper.hpp"
+#include "sandbox/linux/outside/backend.hpp"
 #include "sandbox/linux/outside/helper_process.hpp"
 #include "sandbox/linux/outside/host_requests.hpp"
 #include "sandbox/linux/outside/inspector_process.hpp"
@@ -31,59 +29,35 @@ using control::Phase;
 /// How long the exit event waits for tunnels to deliver what the command sent last.
 constexpr std::chrono::seconds kDrainTimeout{5};
 
-std::string terminal_of(const Command& command) {
-  std::array<char, 256> name{};
-  for (const int stream : command.stdio) {
-    if (command.keep_terminal && ttyname_r(stream, name.data(), name.size()) == 0) return name.data();
-  }
-  return {};
-}
-
-bool is_regular_file(int fd) {
-  struct stat status {};
-  return fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
-}
-
-KernelFeatures require_features(const Policy& policy) {
-  KernelFeatures features = probe_kernel(policy.enable_weaker_nested_sandbox);
-  if (policy.isolation == Isolation::namespaces && !features.brokered()) {
-    throw Error(
-        "\"isolation\": \"namespaces\" rules out reduced mode, and the broker cannot run here, because " +
-        features.why_no_broker);
-  }
-  if (!policy.filesystem.suspended.empty() && !features.brokered()) {
-    throw Error("rights that hold only during some calls need the broker, which cannot run here, because " +
-                features.why_no_broker);
-  }
-  if (!features.own_proc && (policy.limits.memory_mib || policy.limits.processes)) {
-    throw Error(
-        "limits.memoryMiB and limits.processes need a /proc of the sandbox's own, which cannot be mounted "
-        "here");
-  }
+KernelFeatures required_features(const LinuxBackend& backend, const Policy& policy) {
+  KernelFeatures features = backend.probe(policy);
+  backend.require_features(policy, features);
   return features;
 }
 
 /// The gateway's side of one sandbox: it plans the launch, and then answers init's messages.
-class NamespacesSandbox : public RunningSandbox {
+class LinuxSandbox : public RunningSandbox {
  public:
   // The helpers are started before the survey, so that they set themselves up meanwhile.
-  NamespacesSandbox(Loop& loop, const Policy& policy, const Command& command, SandboxEvents events)
+  LinuxSandbox(const LinuxBackend& backend, Loop& loop, const Policy& policy, const Command& command,
+               SandboxEvents events)
       : loop_(loop),
         events_(std::move(events)),
         policy_(policy),
         command_(command),
-        features_(require_features(policy)),
-        inspector_(needs_inspector(policy.network.inspection) ? std::make_unique<InspectorProcess>()
-                                                              : nullptr),
-        init_(init_program(), command.stdio),
+        features_(required_features(backend, policy)),
+        inspector_(needs_inspector(policy.network.inspection)
+                       ? std::make_unique<InspectorProcess>(features_.has_namespaces)
+                       : nullptr),
+        init_(init_program(), command.stdio, features_.has_namespaces),
         survey_(survey_for(policy, command, features_)),
-        home_(survey_.home_plan.storage.empty() ? nullptr : std::make_unique<HomeStorage>(survey_)),
-        planner_(survey_, mount_extras(policy, command)),
-        screened_(policy.filesystem.screening, survey_.rules),
-        file_ids_at_launch_(MountKeeper::identify(survey_)),
+        view_(backend.make_view(
+            {loop, policy_, command_, features_, survey_, events_, [this] { send_rules(); }})),
         host_requests_(survey_),
         exit_timer_(loop) {
-    announce_weaknesses(policy, command);
+    const Backend::Description description = backend.describe();
+    (description.reason.empty() ? events_.debug : events_.notice)(description.sentence());
+    announce_weaknesses(policy);
     load_tls_early(policy.network.parent_proxy);
     send_launch(policy, command);
     while (phase_ != Phase::running) {
@@ -93,6 +67,9 @@ class NamespacesSandbox : public RunningSandbox {
     }
     watch_.emplace(loop, channel(), Watch::For::reading, [this] { read_messages(); }).set_active(true);
   }
+
+  // The view must outlive the processes that use it.
+  ~LinuxSandbox() override { init_.kill_and_wait(); }
 
   void signal_command(int signal) override { send_signal({control::Signal::Target::command, signal}); }
 
@@ -114,7 +91,7 @@ class NamespacesSandbox : public RunningSandbox {
   }
 
   void set_file_rules(const FilesystemPolicy& files, const SocketPolicy& sockets) override {
-    if (!keeper_) return;
+    if (!refusals_) return;
     Policy policy = policy_;
     policy.filesystem = with_fixed_members(files, policy_.filesystem);
     policy.sockets.allow = sockets.allow;
@@ -124,23 +101,23 @@ class NamespacesSandbox : public RunningSandbox {
     std::swap(survey_, other);
     std::string failure;
     try {
-      failure = keeper_->follow_new_rules(files.screening);
+      failure = view_->follow_new_rules(other, files.screening);
     } catch (const Error&) {
       std::swap(survey_, other);
-      keeper_->keep_rules();
+      view_->keep_rules();
       throw;
     }
     send_rules();  // After the mounts, or a granted write could fail, or land in a stand-in.
     for_each_new(other.notices, survey_.notices, events_.notice);
     for_each_new(other.weakenings, survey_.weakenings, events_.weakening);
     warn_of_missing_lock(policy.filesystem);
-    erase_remounted(landlock_folders_, other.rules, survey_.rules);
+    if (features_.has_namespaces) erase_remounted(landlock_folders_, other.rules, survey_.rules);
     if (!failure.empty()) throw Error(failure);
-    if (const auto reason = check_takes_effect(other, survey_, landlock_folders_)) throw Error(*reason);
+    require_writable(survey_, landlock_folders_);
   }
 
   void suspend_grants(SuspendedGrants grants) override {
-    if (!keeper_ || grants == survey_.rules.suspended) return;
+    if (!refusals_ || grants == survey_.rules.suspended) return;
     if (!options_.brokered) throw Error("without the broker, no grant can be suspended");
     survey_.rules.suspended = std::move(grants);
     send_rules();
@@ -150,7 +127,7 @@ class NamespacesSandbox : public RunningSandbox {
   void send_rules() {
     const control::LiveRules rules{.files = survey_.rules,
                                    .version = ++rules_version_,
-                                   .has_shadowed_folders = keeper_->has_shadowed_folders()};
+                                   .has_shadowed_folders = view_->has_shadowed_folders()};
     if (control::replace_rules(channel(), rules)) return;
     init_.kill();  // It must not go on under the old ones.
     events_.notice("the sandbox has ended, or was ended because it did not take its new rules");
@@ -159,18 +136,7 @@ class NamespacesSandbox : public RunningSandbox {
   int channel() const { return init_.channel().get(); }
   void send_signal(const control::Signal& signal) const { control::send<control::ToInit>(channel(), signal); }
 
-  MountExtras mount_extras(const Policy& policy, const Command& command) const {
-    MountExtras extras{.terminal = terminal_of(command),
-                       .generated_files = with_browser_stub(generated_files(policy), bool(events_.sign_in)),
-                       .own_proc = features_.own_proc,
-                       .pin_folders = !features_.brokered()};
-    extras.generated_files.insert(survey_.home_plan.git_files.begin(), survey_.home_plan.git_files.end());
-    if (inspector_) extras.generated_files.merge(inspector_->set_up(policy, command, events_));
-    if (home_ && !features_.brokered()) extras.writable_in_home = home_->dot_folders();
-    return extras;
-  }
-
-  void announce_weaknesses(const Policy& policy, const Command& command) const {
+  void announce_weaknesses(const Policy& policy) const {
     for (const std::string& notice : survey_.notices) events_.notice(notice);
     for (const std::string& weakening : survey_.weakenings) events_.weakening(weakening);
     if (policy.allow_nested_user_namespaces)
@@ -183,24 +149,6 @@ class NamespacesSandbox : public RunningSandbox {
       events_.weakening(
           "network.deniedResolvedAddresses does not hold for names that the parent proxy resolves");
     }
-    if (features_.brokered()) return;
-    events_.weakening("running without the broker, because " + features_.why_no_broker +
-                      ". Protected names and denyWrite rules hold only for paths that exist now, and as "
-                      "names or globs only down to " +
-                      std::to_string(policy.filesystem.search_depth) +
-                      " levels under a grant; symlinks are not checked; new mounts arrive late; " +
-                      (policy.sockets.allow_all ? "" : "all Unix sockets are refused; ") +
-                      "only programs that use proxy variables reach the network; file and syscall refusals "
-                      "are not reported");
-    if (home_) {
-      events_.weakening(
-          "without the broker, the server can write only in the folders that its private home has already, "
-          "such as ~/.config, and a .env file is hidden only if it exists now");
-    }
-    if (features_.landlock_abi < 2) events_.weakening("without Landlock, the host's FIFOs can be written");
-    if (std::any_of(command.stdio.begin(), command.stdio.end(), is_regular_file))
-      events_.weakening(
-          "without the broker, a file that is a standard stream is not held by the write rules");
   }
 
   std::string usable_lock_file(const FilesystemPolicy& files) {
@@ -227,14 +175,12 @@ class NamespacesSandbox : public RunningSandbox {
   void send_launch(const Policy& policy, const Command& command) {
     const bool brokered = features_.brokered();
     const HomeRules& home = survey_.rules.private_home;
-    std::vector<std::string> writable(survey_.writable_roots.begin(), survey_.writable_roots.end());
-    if (home_) writable.push_back(home.own_home);
     Environment environment = command.environment;
     for (const std::string& name : survey_.home_plan.dropped_variables) environment.erase(name);
     if (inspector_) TrustFiles::set_variables(command, environment);
     const bool hides =
         !policy.filesystem.deny_read.empty() || !policy.filesystem.secret_files.empty() || home.is_on();
-    options_ = {
+    const FilterOptions options{
         .brokered = brokered,
         .observe_reads = hides || policy.limits.open_files,
         .allow_all_unix_sockets = policy.sockets.allow_all,
@@ -243,15 +189,16 @@ class NamespacesSandbox : public RunningSandbox {
         .limits = policy.limits,
         .observe_probes = home.is_on() || policy.filesystem.observes_probes || policy.filesystem.asks_at_stat,
         .asks_access = static_cast<bool>(events_.ask_access),
-        .asks_at_stat = events_.ask_access && policy.filesystem.asks_at_stat};
-    const control::Launch launch{
-        .rules = survey_.rules,
-        .writable_roots = std::move(writable),
-        .mounts = screened_.with_copies(planner_.plan()),
+        .asks_at_stat = events_.ask_access && policy.filesystem.asks_at_stat,
+        .makes_sockets = brokered && !features_.can_copy_descriptors};
+    control::Launch launch{
+        .rules = {},
+        .writable_roots = {survey_.writable_roots.begin(), survey_.writable_roots.end()},
+        .mounts = {},
         .working_directory = survey_.working_directory,
         .landlock_abi = features_.landlock_abi,
         .architecture = native_architecture(),
-        .options = options_,
+        .options = options,
         .arguments = command.arguments,
         .environment =
             sandbox_environment(with_browser_variables(std::move(environment), bool(events_.sign_in)),
@@ -260,11 +207,15 @@ class NamespacesSandbox : public RunningSandbox {
         .grantable_folders = brokered && policy.filesystem.expects_new_grants ? grantable_folders()
                                                                               : std::vector<std::string>(),
     };
-    for (const auto* folders :
-         {&launch.writable_roots, &launch.grantable_folders, &launch.rules.private_folders})
+    FileView::Files files = with_browser_stub(survey_.home_plan.git_files, bool(events_.sign_in));
+    if (inspector_) files.merge(inspector_->set_up(policy, command, events_));
+    view_->prepare(std::move(files), launch);
+    launch.rules = survey_.rules;
+    options_ = launch.options;
+    for (const auto* folders : {&launch.writable_roots, &launch.grantable_folders})
       landlock_folders_.insert(folders->begin(), folders->end());
-    for (const std::string& notice : home_ ? home_->prepare(launch.mounts) : std::vector<std::string>())
-      events_.notice(notice);
+    if (features_.has_namespaces)
+      landlock_folders_.insert(survey_.rules.private_folders.begin(), survey_.rules.private_folders.end());
     control::send_launch(channel(), launch);
 
     // Init cannot start the command before it has the filters, so a callback that throws still stops the
@@ -275,7 +226,7 @@ class NamespacesSandbox : public RunningSandbox {
       events_.debug("mount " + std::string(name_of(step.kind)) + " " + step.path);
     const auto observed = brokered ? observed_syscalls(launch.options) : std::vector<SyscallMatch>();
     control::send_filters(channel(), {.for_command = build_command_filter(launch.options, observed),
-                                      .for_init = build_allow_list(init_syscalls())});
+                                      .for_init = build_allow_list(init_syscalls(options_))});
   }
 
   void read_messages() {
@@ -297,24 +248,18 @@ class NamespacesSandbox : public RunningSandbox {
 
   void dispatch(control::FromInit message) {
     const Phase before = std::exchange(phase_, control::next_phase(phase_, message));
-    if (const auto* failed = std::get_if<control::Failed>(&message); failed && before != Phase::running)
-      throw failed->lacks_namespaces ? with_namespace_advice(failed->reason)
-                                     : Error(failed->reason, failed->exit_status);
+    if (const auto* failed = std::get_if<control::Failed>(&message); failed && before != Phase::running) {
+      if (failed->lacks_namespaces) throw NamespacesUnavailable(failed->reason);
+      throw Error(failed->reason, failed->exit_status);
+    }
     std::visit([this](auto& alternative) { handle(std::move(alternative)); }, message);
   }
 
   void handle(control::Ready ready) {
     network_.emplace(loop_, policy_.network, events_, ready, init_.channel(),
                      inspector_ ? inspector_->channel() : Fd());
-    MountHelper helper({.user_namespace = std::move(ready.user_namespace),
-                        .mount_namespace = std::move(ready.mount_namespace),
-                        .propagation = propagation_for(features_.brokered())},
-                       std::move(ready.root_folder));
-    const FilesystemPolicy& files = policy_.filesystem;
-    keeper_.emplace(loop_, survey_, planner_, static_cast<size_t>(files.search_depth),
-                    WatchBudget(files.turn_file), std::move(helper), home_.get(), screened_,
-                    file_ids_at_launch_, events_);
-    refusals_.emplace(survey_, rules_version_, *keeper_, screened_, events_);
+    view_->start(ready);
+    refusals_.emplace(survey_, rules_version_, *view_, events_);
   }
 
   void handle(control::Started /*started*/) {}
@@ -328,11 +273,11 @@ class NamespacesSandbox : public RunningSandbox {
 
   void handle(control::RenameOnHost request) {
     const std::vector paths{request.from, request.to};
-    host_requests_.rename(std::move(request), [&] { keeper_->renew(paths); });
+    host_requests_.rename(std::move(request), [&] { view_->renew(paths); });
   }
 
   void handle(const control::ChangeOnHost& request) {
-    host_requests_.change(request, [&] { keeper_->renew({request.path}); });
+    host_requests_.change(request, [&] { view_->renew({request.path}); });
   }
 
   void handle(const control::Probed& probed) const { refusals_->handle(probed); }
@@ -348,19 +293,19 @@ class NamespacesSandbox : public RunningSandbox {
   }
 
   void handle(const control::FollowHostMounts& request) {
-    keeper_->follow_host_mounts();
+    view_->follow_host_mounts();
     control::reply_to(request, {});
   }
 
   void handle(const control::MountReopenedPath& request) {
-    keeper_->reconcile(request.path);
+    view_->reconcile(request.path);
     control::reply_to(request, {});
   }
 
   void finish() {
     watch_.reset();
     refusals_.reset();
-    keeper_.reset();
+    view_->stop();
     init_.kill_and_wait();
     // The event comes from the loop, and not from `deliver_violations`, whose caller is in the middle of a
     // message.
@@ -389,11 +334,7 @@ class NamespacesSandbox : public RunningSandbox {
   std::unique_ptr<InspectorProcess> inspector_;
   HelperProcess init_;
   Survey survey_;
-  /// Null without a private home.
-  std::unique_ptr<HomeStorage> home_;
-  MountPlanner planner_;
-  ScreenedFiles screened_;
-  MountKeeper::Identities file_ids_at_launch_;
+  std::unique_ptr<FileView> view_;
   HostRequests host_requests_;
   FilterOptions options_;
   /// Where init's Landlock domain lets the broker write.
@@ -404,9 +345,8 @@ class NamespacesSandbox : public RunningSandbox {
   std::string lock_failure_;
   std::uint64_t rules_version_ = 0;
   Phase phase_ = Phase::setting_up;
-  // These three exist from Ready on, which `next_phase` requires before any request.
+  // These two exist from Ready on, which `next_phase` requires before any request.
   std::optional<Network> network_;
-  std::optional<MountKeeper> keeper_;
   std::optional<RefusalReports> refusals_;
   std::optional<Watch> watch_;
   Timer exit_timer_;
@@ -416,9 +356,9 @@ class NamespacesSandbox : public RunningSandbox {
 
 }  // namespace
 
-std::unique_ptr<RunningSandbox> NamespacesBackend::start(Loop& loop, const Policy& policy,
-                                                         const Command& command, SandboxEvents events) const {
-  return std::make_unique<NamespacesSandbox>(loop, policy, command, std::move(events));
+std::unique_ptr<RunningSandbox> LinuxBackend::start(Loop& loop, const Policy& policy, const Command& command,
+                                                    SandboxEvents events) const {
+  return std::make_unique<LinuxSandbox>(*this, loop, policy, command, std::move(events));
 }
 
 }  // namespace cordon

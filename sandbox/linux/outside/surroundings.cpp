@@ -41,7 +41,8 @@ std::vector<std::string> sandbox_environment(Environment environment, const std:
   return entries;
 }
 
-std::map<std::string, std::string> generated_files(const Policy& policy) {
+std::map<std::string, std::string> generated_files(const Policy& policy, const std::string& home,
+                                                   bool has_namespaces) {
   utsname machine{};
   uname(&machine);
   const std::string host_switch = read_file("/etc/nsswitch.conf").value_or("");
@@ -50,14 +51,16 @@ std::map<std::string, std::string> generated_files(const Policy& policy) {
     if (!trim(line).starts_with("hosts")) name_switch.append(with_local_accounts(line, policy)).append("\n");
   }
   std::map<std::string, std::string> files{
-      {"/etc/resolv.conf", "nameserver 127.0.0.1\nsearch .\n"},
+      // Without a network namespace there is no UDP.
+      {"/etc/resolv.conf",
+       std::string("nameserver 127.0.0.1\nsearch .\n") + (has_namespaces ? "" : "options use-vc\n")},
       // The host's own entries apply in the gateway, once the name is allowed.
       {"/etc/hosts",
        "127.0.0.1 localhost " + std::string(machine.nodename) + "\n::1 ip6-localhost ip6-loopback\n"},
       {"/etc/nsswitch.conf", name_switch + "hosts: files dns\n"},
   };
-  files.merge(account_files(policy));
-  files.merge(included_ssh_configs());
+  files.merge(account_files(policy, home));
+  if (has_namespaces) files.merge(included_ssh_configs());
   return files;
 }
 

@@ -15,7 +15,8 @@ namespace cordon {
 std::vector<std::string> sandbox_environment(Environment environment, const std::string& temp_folder,
                                              bool proxy_variables, bool proxy_is_only_way);
 
-/// The files that the sandbox has in place of the host's, by path.
-std::map<std::string, std::string> generated_files(const Policy& policy);
+/// The files that the sandbox has in place of the host's, by path. `home` is the command's $HOME.
+std::map<std::string, std::string> generated_files(const Policy& policy, const std::string& home,
+                                                   bool has_namespaces = true);
 
 }  // namespace cordon

@@ -12,6 +12,11 @@ export const cordon = path.join(process.env.CORDON_BIN, 'cordon');
 export const probe = path.join(process.env.CORDON_BIN, 'cordon-probe');
 /** How many times slower than a real one this machine is. scripts/test-kernel sets it. */
 export const slowdown = Number(process.env.CORDON_TEST_SLOWDOWN ?? 1);
+/** False when the suite runs on the landlock back end; see tests/integration/run. */
+export const hasNamespaces = process.env.CORDON_TEST_BACKEND !== 'landlock';
+/** The options of a test about mounts, or about something else that only namespaces give. */
+export const needsNamespaces = { skip: !hasNamespaces && 'not on the landlock back end' };
+const backEndNotice = /^\[cordon\] the landlock back end is in use.*\n/gm;
 export const fixture = (name) => path.join(repository, 'tests/integration/fixtures', name);
 export const installed = (name) => path.join(repository, 'node_modules', name);
 export const referenceServer = (name) => installed(`@modelcontextprotocol/server-${name}/dist/index.js`);
@@ -30,7 +35,7 @@ export function watchChild(child) {
   const chunks = { stdout: [], stderr: [] };
   for (const name of ['stdout', 'stderr']) child[name]?.on('data', (chunk) => chunks[name].push(chunk));
   child.stdin?.on('error', () => {});
-  child.output = (name = 'stdout') => Buffer.concat(chunks[name]).toString();
+  child.output = (name = 'stdout') => Buffer.concat(chunks[name]).toString().replace(hasNamespaces ? '' : backEndNotice, '');
   child.says = (text, name) => eventually(() => child.output(name).includes(text), `the output ${text}`);
   child.done = new Promise((resolve, reject) => {
     child.on('error', reject);

@@ -1,6 +1,7 @@
-#include "sandbox/linux/outside/tickets.hpp"
+#include "sandbox/linux/outside/plain_connect.hpp"
 
 #include "sandbox/net/connection.hpp"
+#include "sandbox/net/sockets.hpp"
 
 namespace cordon {
 namespace {
@@ -16,13 +17,11 @@ Task<> reset_on_first_use(Loop& loop, StreamPtr inside) {
   inside->abort();
 }
 
-}  // namespace
-
-class Tickets::Request : public ConnectionRequest {
+class PlainConnect : public ConnectionRequest {
  public:
-  Request(std::shared_ptr<Tickets> tickets, control::ConnectTcp question, Gate::Slot slot)
+  PlainConnect(GatePtr gate, control::ConnectTcp question, Gate::Slot slot)
       : ConnectionRequest({Host(*Address::parse(question.address)), question.port}, Route::transparent),
-        tickets_(std::move(tickets)),
+        gate_(std::move(gate)),
         question_(std::move(question)),
         slot_(std::move(slot)) {}
 
@@ -50,43 +49,46 @@ class Tickets::Request : public ConnectionRequest {
  private:
   Task<> connect_client() {
     if (inside_) co_return;
-    inside_ = co_await tickets_->issue(question_);
-    question_.reply_channel.reset();
+    control::ConnectTcp question = std::move(question_);
+    inside_ = co_await accept_connect(gate_, std::move(question));
   }
 
-  std::shared_ptr<Tickets> tickets_;
+  GatePtr gate_;
   control::ConnectTcp question_;
   Gate::Slot slot_;
   StreamPtr inside_;
 };
 
-void Tickets::on_connect(control::ConnectTcp question) {
+}  // namespace
+
+void serve_plain_connect(const GatePtr& gate, control::ConnectTcp question) {
   Gate::Slot slot;
   try {
-    slot = gate_->take_slot();
+    slot = gate->take_slot();
   } catch (const NetworkFailure& failure) {
     return control::reply_to(question, {.error = failure.error});
   }
-  const auto request = std::make_shared<Request>(shared_from_this(), std::move(question), std::move(slot));
-  spawn(gate_->loop, serve_connection(gate_, request));
+  spawn(gate->loop,
+        serve_connection(gate, std::make_shared<PlainConnect>(gate, std::move(question), std::move(slot))));
 }
 
-Task<StreamPtr> Tickets::issue(const control::ConnectTcp& question) {
-  const std::uint32_t number = last_ = last_ % layout::kTickets + 1;
-  const auto ticket = std::make_shared<OpenTicket>(gate_->loop);
-  open_[number] = ticket;
-  control::reply_to(question, {.number = number});
-  co_await ticket->redeemed.wait();
-  open_.erase(number);
-  if (!ticket->client) throw std::system_error(asio::error::timed_out);
-  co_return ticket->client;
+Task<StreamPtr> accept_connect(GatePtr gate, control::ConnectTcp question) {
+  // The command may write and exit before the socket has arrived.
+  const std::shared_ptr<void> unread = gate->unread_streams;
+  control::reply_to(question, {});
+  co_await until_readable(gate->loop, question.reply_channel.get());
+  control::Packet packet = control::receive_packet(question.reply_channel.get(), control::Wait::no);
+  auto socket =
+      packet.status == control::Packet::Status::received ? packet.decode<control::Accepted>() : std::nullopt;
+  if (!socket) throw std::system_error(asio::error::connection_aborted);
+  co_return adopt_client(*gate, std::move(*socket));
 }
 
-void Tickets::redeem(const Address& address, StreamPtr client) {
-  const auto found = open_.find(address.v4() - layout::kFirstTicketAddress);
-  if (found == open_.end() || found->second->client) return;
-  found->second->client = std::move(client);
-  found->second->redeemed.set();
+StreamPtr adopt_client(const Gate& gate, Fd client) {
+  const bool is_v6 = SocketAddress::local_of(client).family() == AF_INET6;
+  StreamPtr stream = adopt_socket(gate.loop, std::move(client), is_v6);
+  stream->reading_token = gate.unread_streams;
+  return stream;
 }
 
 }  // namespace cordon

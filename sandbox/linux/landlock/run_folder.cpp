@@ -1,0 +1,66 @@
+#include "sandbox/linux/landlock/run_folder.hpp"
+
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+
+#include "base/error.hpp"
+#include "base/remove_tree.hpp"
+#include "base/trace.hpp"
+
+namespace cordon {
+namespace {
+
+/// Not $TMPDIR, since every sandbox has to know where the others' are.
+constexpr std::array kRunFolderPlaces{"/tmp", "/var/tmp", "/dev/shm"};
+constexpr std::string_view kRunFolderPrefix = "cordon-run-";
+
+bool is_in_memory(const std::string& folder) {
+  struct statfs file_system {};
+  return statfs(folder.c_str(), &file_system) != 0 || file_system.f_type == TMPFS_MAGIC ||
+         file_system.f_type == RAMFS_MAGIC;
+}
+
+}  // namespace
+
+RunFolder::RunFolder(bool on_disk) {
+  for (const char* place : kRunFolderPlaces) {
+    path_ = join_path(trace_path(place).real, kRunFolderPrefix) + "XXXXXX";
+    if ((on_disk && is_in_memory(place)) || mkdtemp(path_.data()) == nullptr) continue;
+    chmod(path_.c_str(), S_IRWXU);
+    return;
+  }
+  throw Error(
+      on_disk ? "without namespaces, limits.memoryMiB needs a writable /tmp or /var/tmp that is not a tmpfs"
+              : "without namespaces, one of /tmp, /var/tmp and /dev/shm must be writable");
+}
+
+RunFolder::~RunFolder() {
+  remove_tree(path_);
+}
+
+void RunFolder::add_folder(const std::string& path) const {
+  const std::string real = path_ + path;
+  if (type_at(real) == FileType::folder) return;
+  add_folder(parent_of(path));
+  check(mkdir(real.c_str(), S_IRWXU) == 0 ? chmod(real.c_str(), S_IRWXU) : -1, "create", real);
+}
+
+void RunFolder::add_file(const std::string& path, const std::string& text) const {
+  add_folder(parent_of(path));
+  const std::string real = path_ + path;
+  const Fd file(check(open(real.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0), "create", real));
+  check(write_all(file.get(), text) ? fchmod(file.get(), text.starts_with("#!") ? 0755 : 0644) : -1, "write",
+        real);
+}
+
+void deny_run_folders(FileRules& rules) {
+  for (const char* place : kRunFolderPlaces) {
+    const FileRule rule{PathPattern(trace_path(place).real, std::string(kRunFolderPrefix) + "*"),
+                        {RuleSource::Kind::out_of_view, "the private folders of a sandbox"}};
+    rules.deny_read.push_back(rule);
+    rules.unprotected_folders.push_back(rule);
+  }
+}
+
+}  // namespace cordon
