@@ -20,6 +20,7 @@ constexpr auto kHarmlessProbes = std::to_array<Probe>({
     {ViolationKind::syscall, "io_uring_setup"},            // libuv, at start
     {ViolationKind::file_write, "/__pycache__"},           // Python, beside each module
     {ViolationKind::file_write, "/var/cache/fontconfig"},  // fontconfig, before it uses the user's cache
+    {ViolationKind::socket, "address family 10"},          // curl, to see whether there is IPv6
     {ViolationKind::socket, "/run/nscd/socket"},           // glibc, to look up users and hosts
     {ViolationKind::socket, "/run/systemd/userdb/"},
     {ViolationKind::socket, "/var/lib/sss/pipes/nss"},

@@ -46,7 +46,9 @@ class GitIdentity {
       } else if (key == "include.path") {
         copy += copy_settings(named);
       } else if (key.starts_with("includeif.") && key.ends_with(".path")) {
-        copy += name_new_file("includeIf" + key.substr(key.find('.')), copy_settings(named));
+        // The command's $HOME may have another path.
+        const std::string condition = replace_all(key.substr(key.find('.')), ":~/", ":" + rules_.home + "/");
+        copy += name_new_file("includeIf" + condition, copy_settings(named));
       } else if (key == "core.excludesfile") {
         copy += copy_ignore_file(named);
       }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/file_version.hpp"
 #include "base/search_path.hpp"
 #include "base/trace.hpp"
 #include "sandbox/policy/devices.hpp"
@@ -15,7 +16,8 @@ class RunnableSearch {
     hidden_.insert(survey.rules.private_folders.begin(), survey.rules.private_folders.end());
     hidden_.insert({"/dev", "/proc"});
     for (const auto& [path, site] : survey.sites) {
-      if (site.type == FileType::folder && survey.rules.hidden_by(components_of(path))) hidden_.insert(path);
+      if (site.type == FileType::missing || !survey.rules.hidden_by(components_of(path), site.type)) continue;
+      if (site.type == FileType::folder || is_executable_file(path)) hidden_.insert(path);
     }
   }
 
@@ -82,7 +84,7 @@ void plan_path_map(Survey& survey) {
     map.reachable.push_back(symlink.path);
   }
   for (const auto& [path, text] : survey.replacements) {
-    keep_visible(path);
+    map.generated.push_back(path);
     map.reachable.push_back(path);
   }
 }
@@ -109,6 +111,11 @@ std::vector<MountStep> plan_home_symlinks(const Survey& survey) {
 
   std::vector<MountStep> steps;
   for (const auto& [path, target] : targets) {
+    // The command's own file comes back when the grant is removed. Until then the broker leads past it.
+    const std::string in_copy = survey.home_plan.copy() + path.substr(home.own_home.size());
+    const FileType type = type_at(in_copy);
+    if (path == target && (type == FileType::other ? version_of(in_copy).size > 0 : has_entry(in_copy)))
+      continue;
     steps.push_back({.kind = MountStep::Kind::symlink,
                      .path = path,
                      .is_folder = false,

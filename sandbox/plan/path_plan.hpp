@@ -6,15 +6,15 @@
 
 namespace cordon {
 
-/// Fills `visible` and `reachable` of the survey's `PathMap`, whose folders must be set.
+/// Completes the survey's `PathMap`, whose folders must be set. Its replacements count as generated files.
 void plan_path_map(Survey& survey);
 
 /// The symlinks in the private home through which the kernel finds the real files that are in view.
 std::vector<MountStep> plan_home_symlinks(const Survey& survey);
 
-/// For `PathMap::runnable`: everything but the folders that are hidden now. Landlock can only list what is
-/// allowed, so a folder above a hidden one is listed by its entries, unless the command can create others
-/// there.
+/// For `PathMap::runnable`: everything but the folders and programs that are hidden now. Landlock can only
+/// list what is allowed, so a folder above a hidden one is listed by its entries, unless the command can
+/// create others there.
 std::vector<std::string> find_runnable(const Survey& survey);
 
 }  // namespace cordon

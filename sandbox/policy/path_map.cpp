@@ -24,7 +24,8 @@ Owner owner_of(const FileRules& rules, const std::string& path) {
     if (!is_beside_visible) return Owner::command;
     return has_any_within(map.visible, path) ? Owner::way : Owner::nobody;
   }
-  return is_within(path, "/dev") && !has_any_within(map.visible, path) ? Owner::nobody : Owner::host;
+  if (!is_within(path, "/dev")) return Owner::host;
+  return has_any_within(map.visible, path) ? Owner::way : Owner::nobody;
 }
 
 std::string moved(const std::string& path, std::string_view from, std::string_view to) {

@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { World, assertHas, cordon, ok, probe, quiet } from './support/world.mjs';
+import { World, assertHas, cordon, hasNamespaces, ok, probe, quiet, testWithNamespaces } from './support/world.mjs';
 
 test('reads: denyRead hides, allowRead reopens, and the order never matters', async (t) => {
   const world = new World(t);
@@ -87,7 +87,7 @@ test('writes: only under allowWrite, denyWrite wins, and nothing lands elsewhere
   }
 });
 
-test('the mounts alone hold the rules', async (t) => {
+testWithNamespaces('the mounts alone hold the rules', async (t) => {
   const world = new World(t);
   world.write('.git/config');
   world.write('sub/.vscode/tasks.json');
@@ -117,8 +117,10 @@ test('own processes, a minimal /dev, no capabilities, no descriptors, and a priv
   const seesHost = `kill -0 ${pid} 2> /dev/null && echo signal; grep -qs sleep /proc/${pid}/comm && echo listed; true`;
   assert.equal(ok(await world.bare(seesHost)), 'signal\nlisted\n');
   assert.equal(await run(seesHost), '');
-  assert.equal(await run('echo /dev/*'), `${'fd full null ptmx pts random shm stderr stdin stdout tmp tty urandom zero'.replace(/\w+/g, '/dev/$&')}\n`);
-  assert.match(await run('cat /proc/self/status'), /(Cap\w+:\s+0+\n){5}NoNewPrivs:\s+1\nSeccomp:\s+2/);
+  assert.equal(await run('echo /dev/*'), `${`fd full null ptmx pts random shm stderr stdin stdout${hasNamespaces ? ' tmp' : ''} tty urandom zero`.replace(/\w+/g, '/dev/$&')}\n`);
+  // Without namespaces, only root can empty the bounding set.
+  const bounding = hasNamespaces || process.getuid() === 0 ? '0+' : '\\w+';
+  assert.match(await run('cat /proc/self/status'), new RegExp(`(Cap\\w+:\\s+0+\n){3}CapBnd:\\s+${bounding}\nCapAmb:\\s+0+\nNoNewPrivs:\\s+1\nSeccomp:\\s+2`));
   assert.match(ok(await world.bare('ls /proc/self/fd 9< /')), /^9$/m);
   assert.equal(ok(await world.bare('cordon ls /proc/self/fd 9< /')), '0\n1\n2\n3\n');
   assert.equal(await run('ls -A $TMPDIR; cp /bin/true $TMPDIR/t && $TMPDIR/t && echo ran'), 'ran\n');
@@ -129,9 +131,11 @@ test('own processes, a minimal /dev, no capabilities, no descriptors, and a priv
 test('init is out of reach', async (t) => {
   const world = new World(t);
   assert.equal(ok(await world.bare(`sleep 1 > /dev/null 2>&1 & exec ${probe} syscall trace $!`)), 'ok');
-  const result = await world.confined({ filesystem: { allowWrite: ['.'] } }, `${probe} syscall trace 1; kill -9 1; cat /proc/1/environ /proc/1/mem
-    for task in /proc/1/task/*; do ${probe} file chmod /proc/\${task##*/}/exe; ${probe} file write $task/root$PWD/x; done`);
-  assert.equal(result.stdout, `EPERM${'EACCES'.repeat(4)}`);
+  const result = await world.confined({ filesystem: { allowWrite: ['.'] } }, `init=$(awk '/^PPid/ { print $2 }' /proc/$PPID/status)
+    ${probe} syscall trace $init; kill -9 $init; cat /proc/$init/environ /proc/$init/mem
+    for task in $init $(seq $((PPID + 1)) $((PPID + 9))); do test -e /proc/$init/task/$task || continue
+      ${probe} file chmod /proc/$task/exe; ${probe} file write /proc/$init/task/$task/root$PWD/x; head -c 9 /proc/$task/maps; done; true`);
+  assertHas(result, { status: 0, stdout: `EPERM${'EACCES'.repeat(4)}` });
 });
 
 test('a stream does not open the file or folder behind it', async (t) => {
@@ -159,7 +163,7 @@ except OSError as error: print(errno.errorcode[error.errno], bool(os.statvfs('/p
   assert.equal(ok(await world.exec([...ownNetwork, ...open])), 'opened\n');
   // The machine's root passes the check of permissions, and meets the read-only mount.
   assert.equal(ok(await world.exec([...ownNetwork, cordon, ...world.settings({ filesystem: { allowWrite: ['/proc'] } }), ...open])),
-    `${process.getuid() === 0 ? 'EROFS' : 'EACCES'} True\n`);
+    hasNamespaces ? `${process.getuid() === 0 ? 'EROFS' : 'EACCES'} True\n` : 'EROFS False\n');
 });
 
 const refused = { unshare: /user namespaces/, clone: /user namespaces/, mount: /mounts/, fsopen: /mounts/, keyctl: /keyrings/, add_key: /keyrings/,
@@ -167,7 +171,8 @@ const refused = { unshare: /user namespaces/, clone: /user namespaces/, mount: /
   'fscrypt-lock': /keyrings/,
   ...(process.arch === 'x64' && { i386: /another ABI/, x32: /another ABI/ }) };
 for (const [name, rule] of Object.entries(refused)) {
-  test(`the filter refuses and reports ${name}`, async (t) => {
+  // For the landlock back end, the suite's own filter refuses this one first.
+  (name === 'clone' ? testWithNamespaces : test)(`the filter refuses and reports ${name}`, async (t) => {
     const world = new World(t);
     const command = [probe, 'syscall', name, world.write('file')];
     // A datagram socket is reported only after a failure.

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import crypto from 'node:crypto';
 import fs from 'node:fs';
 import { test } from 'node:test';
-import { World, assertHas, cordon, ok, probe, quiet } from './support/world.mjs';
+import { World, assertHas, cordon, hasNamespaces, ok, probe, quiet } from './support/world.mjs';
 
 /** Runs a shell line on a terminal of its own. */
 const onTerminal = (world, line) => world.spawn(['script', '--quiet', '--return', '--command', line, '/dev/null'], { env: { SHELL: '/bin/bash' } });
@@ -77,7 +77,7 @@ test('~/.srt-settings.json applies, with all of its keys, unless --settings name
   });
   assertHas(await world.cordon(['touch', 'a']), { status: 0, stderr: '' });
   assert.equal((await world.confined({}, ['touch', 'b'])).status, 1);
-  assertHas(await world.cordon(['--debug', 'echo', 'hi']), { stdout: 'hi\n', stderr: /debug: mount writable .*project/ });
+  assertHas(await world.cordon(['--debug', 'echo', 'hi']), { stdout: 'hi\n', stderr: hasNamespaces ? /debug: mount writable .*project/ : /debug: Landlock ABI/ });
 });
 
 test('ignoreViolations quiets a refusal, and does not lift it', async (t) => {
@@ -108,7 +108,7 @@ test('on a terminal, the command has it, and gets Ctrl-C once', async (t) => {
   await child.says('by name true,true,true up');
   child.stdin.write('\x03');
   assert.equal((await child.done).status, 41);
-  assert.match(ok(await onTerminal(world, 'cordon tty; echo piped | cordon -c "test -t 1 && cat > /dev/stdout"').done), /\/dev\/console\s+piped/);
+  assert.match(ok(await onTerminal(world, 'cordon tty; echo piped | cordon -c "test -t 1 && cat > /dev/stdout"').done), hasNamespaces ? /\/dev\/console\s+piped/ : /\/dev\/pts\/\d+\s+piped/);
 });
 
 test('on a terminal, the command can neither type into it nor signal its caller', async (t) => {

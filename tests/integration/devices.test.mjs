@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { machineFor } from './support/machine.mjs';
-import { World, assertHas, cordon, ok, probe } from './support/world.mjs';
+import { World, assertHas, cordon, hasNamespaces, ok, probe } from './support/world.mjs';
 
 /** Each extra device is /dev/zero under another name. */
 async function machineWithDevices(world) {
@@ -27,7 +27,7 @@ test('a device, a folder of them, a glob and a symlink are granted, and no other
   }
   const settings = { filesystem: { allowDevices: ['/dev/dri'], privateHome: true } };
   assert.equal(ok(await run(settings, usable)), 'dri/card0\n');
-  assert.equal(ok(await run(settings, usable, [probe, 'without', 'listener'])), 'dri/card0\n');
+  if (hasNamespaces) assert.equal(ok(await run(settings, usable, [probe, 'without', 'listener'])), 'dri/card0\n');
   assert.equal(ok(await run(settings, 'touch /dev/dri/new || chmod 0 /dev/dri/card0 || echo unchanged')), 'unchanged\n');
 });
 

@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { liveShell } from './support/shell.mjs';
-import { World, assertHas, cordon, eventually, ok, probe, quiet, repository } from './support/world.mjs';
+import { World, assertHas, cordon, eventually, hasNamespaces, ok, probe, quiet, repository, testWithNamespaces } from './support/world.mjs';
 
 const project = { filesystem: { allowWrite: ['.'] } };
 const tree = async (world) => ok(await world.bare('find . -printf "%p %y %m %s %n %T@\\n" | grep -v "^[^ ]* d" | sort; find . -type d | sort'));
@@ -144,7 +144,8 @@ test('rules hold while the user edits the project, and leave no trace in it', as
   for (const round of ['third', 'fourth']) {
     saveByRename(world, '.env', round);
     world.write(`${round}/b.pem`);
-    await eventually(async () => (await shell(`stat -c %s .env ${round}/b.pem; test -e ~/later/key || echo gone`)) === '0\n0\ngone\n');
+    assert.equal(await shell(`cat .env ${round}/b.pem`), '');
+    if (hasNamespaces) await eventually(async () => (await shell(`stat -c %s .env ${round}/b.pem; test -e ~/later/key || echo gone`)) === '0\n0\ngone\n');
     saveByRename(world, '~/single', round);
     await eventually(async () => (await shell('echo -n ! >> ~/single; cat ~/single')) === `${round}!`);
     fs.rmSync(world.path('~/build'), { recursive: true, force: true });
@@ -160,7 +161,7 @@ test('globs work in all four lists, for later files too', async (t) => {
   const shell = liveShell(world, { filesystem: {
     denyRead: ['**/*.key', '~/docs'], allowRead: ['~/docs/**/*.md'], allowWrite: ['src/**/*.ts', 'log?'], denyWrite: ['src/lock[0-9].ts'],
   } });
-  assert.equal(await shell('stat -c %s a.key x/y/z/w/deep.key'), '0\n0\n');
+  if (hasNamespaces) assert.equal(await shell('stat -c %s a.key x/y/z/w/deep.key'), '0\n0\n');
   for (const name of ['b.key', '~/docs/1/2/3/4/new.md', '~/docs/new.txt']) world.write(name, `${path.basename(name)} `);
   assert.equal(await shell('cat a.key b.key ~/docs/{old,new}.txt ~/docs/old.md ~/docs/1/2/3/4/new.md'), 'old.md new.md ');
   const writes = 'mkdir -p src/new; for f in src/a.ts src/new/b.ts src/a.js src/lock1.ts src/lock2.ts log1 log12; do echo > $f && echo $f; done';
@@ -168,7 +169,7 @@ test('globs work in all four lists, for later files too', async (t) => {
   assert.equal(ok(await world.bare(writes)).split('\n').length, 8);
 });
 
-test('a folder gets its mount at the edge of the search, and a hidden one beyond it', async (t) => {
+testWithNamespaces('a folder gets its mount at the edge of the search, and a hidden one beyond it', async (t) => {
   const world = new World(t);
   const folders = ['a/b/.vscode', 'a/b/secrets', 'a/b/c/d/secrets', 'a/b/c/d/keys'];
   for (const folder of folders) world.write(`${folder}/x`);
@@ -310,9 +311,9 @@ test('privateTmp is empty but for the working directory and grants', async (t) =
   const [world, other, granted] = [1, 2, 3].map(() => new World(t, { under: '/tmp' }));
   world.write('mine', 'mine ');
   const scratch = `/tmp/scratch-${path.basename(world.root)}`;
-  const script = `cat mine ${other.write('x')}; echo $TMPDIR; ls /tmp | wc -l; touch ${scratch} && echo scratch; touch ${granted.project}/a && echo granted
+  const script = `cat mine ${other.write('x')}; test $TMPDIR -ef /tmp && echo same; ls /tmp | wc -l; touch ${scratch} && echo scratch; touch ${granted.project}/a && echo granted
     for f in b ${granted.project}/.bashrc ${granted.root}/beside; do touch $f && echo $f; done; true`;
-  assert.equal(ok(await world.confined({ filesystem: { privateTmp: true, allowWrite: [granted.project] } }, script)), 'mine /tmp\n2\nscratch\ngranted\n');
+  assert.equal(ok(await world.confined({ filesystem: { privateTmp: true, allowWrite: [granted.project] } }, script)), `mine same\n${hasNamespaces ? 2 : 0}\nscratch\ngranted\n`);
   assert.deepEqual([fs.existsSync(scratch), granted.exists('a')], [false, true]);
   assert.match(ok(await world.bare(`${script}; rm ${scratch}`)), /original[^]*bashrc[^]*beside/);
 });

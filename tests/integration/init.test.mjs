@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { test } from 'node:test';
 import { greeter } from './support/policy.mjs';
-import { World, assertHas, cordon, eventually, ok, probe } from './support/world.mjs';
+import { World, assertHas, cordon, eventually, ok, probe, testWithNamespaces } from './support/world.mjs';
 
 /** Prints its id, waits for its input to end, and holds an unconnected Unix socket as descriptor 3. */
 const idle = ['python3', '-c', 'import os, socket, sys; s = socket.socket(socket.AF_UNIX); print(os.getpid(), "up", flush=True); sys.stdin.read()'];
@@ -30,7 +30,7 @@ const startWithFixed = (world, settings) =>
 const startUnconfined = (world) => start(world, ['unshare', '--map-current-user', ...idle]);
 const inject = async (world, pid, ...act) => ok(await world.exec([probe, 'inject', String(pid), ...act]));
 
-test('init has none of the secrets that the command is denied, and no arguments', async (t) => {
+testWithNamespaces('init has none of the secrets that the command is denied, and no arguments', async (t) => {
   const world = new World(t);
   const { gateway, init } = await startConfined(world, ['--name', 'a-name'], { env: { MY_TOKEN: 'withheld-value' } });
   assert.match(gateway.output('stderr'), /withheld MY_TOKEN/);
@@ -40,7 +40,7 @@ test('init has none of the secrets that the command is denied, and no arguments'
   assert.equal(ok(await world.exec([probe, 'memory', String(control.pid), 'withheld-value'])), 'found');
 });
 
-test('every thread of init is under its filter', async (t) => {
+testWithNamespaces('every thread of init is under its filter', async (t) => {
   const world = new World(t);
   const { init } = await startConfined(world, []);
   const filters = (task) => Number(/^Seccomp_filters:\s+(\d+)/m.exec(fs.readFileSync(`${task}/status`, 'utf8'))[1]);
@@ -55,7 +55,7 @@ test('every thread of init is under its filter', async (t) => {
   }
 });
 
-test("the command's parent has a filter, no capabilities and no descriptors, and the command cannot read it", async (t) => {
+testWithNamespaces("the command's parent has a filter, no capabilities and no descriptors, and the command cannot read it", async (t) => {
   const world = new World(t);
   const { init } = await startConfined(world, []);
   const parent = fs.readFileSync(`/proc/${init}/task/${init}/children`, 'utf8').trim();
@@ -68,7 +68,7 @@ test("the command's parent has a filter, no capabilities and no descriptors, and
   ok(await world.cordon(['-c', 'true < /proc/$$/mem']));
 });
 
-test('init can write only under the grants', async (t) => {
+testWithNamespaces('init can write only under the grants', async (t) => {
   const world = new World(t);
   const [granted, other, fifo] = [world.write('a'), world.write('~/a'), world.path('~/fifo')];
   ok(await world.bare(['mkfifo', fifo]));
@@ -82,7 +82,7 @@ test('init can write only under the grants', async (t) => {
   for (const path of [other, fifo]) assert.equal(await inject(world, control.pid, 'open', path), 'ok');
 });
 
-test('a grant that is a top-level folder does not let init write the FIFOs of another', async (t) => {
+testWithNamespaces('a grant that is a top-level folder does not let init write the FIFOs of another', async (t) => {
   const world = new World(t);
   const fifo = world.path('~/fifo');
   ok(await world.bare(['mkfifo', fifo]));
@@ -91,7 +91,7 @@ test('a grant that is a top-level folder does not let init write the FIFOs of an
   assert.equal(await inject(world, (await startUnconfined(world)).pid, 'open', fifo), 'ok');
 });
 
-test('a grant under a hidden top-level folder can be written through a stream, and after inotify has overflowed', async (t) => {
+testWithNamespaces('a grant under a hidden top-level folder can be written through a stream, and after inotify has overflowed', async (t) => {
   const world = new World(t);
   const flags = world.settings({ filesystem: { denyRead: ['/var'], allowWrite: ['.'] } });
   const file = world.write('in', '');
@@ -109,7 +109,7 @@ test('a grant under a hidden top-level folder can be written through a stream, a
   assert.equal(world.read('in'), 'stream\nlater\n');
 });
 
-test("init reaches the host's sockets only through the gateway, where the kernel can refuse them", async (t) => {
+testWithNamespaces("init reaches the host's sockets only through the gateway, where the kernel can refuse them", async (t) => {
   const world = new World(t);
   const socket = await greeter(world, world.path('~/host.sock'));
   const abi = Number(/ABI (\d+)/.exec(ok(await world.cordon(['doctor'])))[1]);
@@ -119,7 +119,7 @@ test("init reaches the host's sockets only through the gateway, where the kernel
   assert.equal(await inject(world, control.pid, 'connect', socket, String(control.pid), '3'), 'ok');
 });
 
-test('a malformed message from init ends the sandbox', async (t) => {
+testWithNamespaces('a malformed message from init ends the sandbox', async (t) => {
   const world = new World(t);
   const { gateway, init } = await startConfined(world, []);
   await world.exec([probe, 'inject', init, 'send', 'no message']);

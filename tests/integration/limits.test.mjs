@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { connect, puppet, reportsIn, textOf } from './support/clients.mjs';
 import { logged, sdks, supervised } from './support/supervised.mjs';
-import { World, assertHas, eventually, fixture, ok, quiet } from './support/world.mjs';
+import { World, assertHas, eventually, fixture, hasNamespaces, ok, quiet } from './support/world.mjs';
 
 const unconfined = (world, sdk) => connect(world, sdk, [fixture('supervised-server.mjs')], { command: process.execPath });
 
@@ -38,7 +38,10 @@ for (const sdk of sdks) describe(sdk, { concurrency: 2 }, () => {
 test('memoryMiB counts all processes together, and private files', async (t) => {
   const world = new World(t);
   const hold = `python3 -c 'import time; kept = b"x" * (60 << 20); print("held", flush=True); time.sleep(60)'`;
-  for (const script of [`${hold} & ${hold} & wait -n`, 'head -c 120M /dev/zero > $TMPDIR/big; exec sleep 60']) {
+  const fill = 'head -c 120M /dev/zero > $TMPDIR/big; exec sleep 60';
+  // Without mounts, the private folders are on a disk.
+  if (!hasNamespaces) assert.doesNotMatch(ok(await world.confined({ limits: { memoryMiB: 100 } }, 'stat -f -c %T $TMPDIR')), /tmpfs/);
+  for (const script of [`${hold} & ${hold} & wait -n`, ...(hasNamespaces ? [fill] : [])]) {
     const result = await world.confined({ limits: { memoryMiB: 100 } }, ['bash', '-c', script]);
     assert.equal(result.status, 137);
     assertHas(result.violations[0], { kind: 'limit', rule: 'limits.memoryMiB: 100' });

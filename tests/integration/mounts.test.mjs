@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import { describe, test } from 'node:test';
 import { machineFor } from './support/machine.mjs';
 import { liveShell } from './support/shell.mjs';
-import { World, cordon, eventually, ok, probe } from './support/world.mjs';
+import { World, cordon, eventually, hasNamespaces, ok, probe, testWithNamespaces } from './support/world.mjs';
 
 const vaultAt = (name) => `mkdir -p ${name}; mount -t tmpfs vault ${name}; mkdir ${name}/notes; echo secret | tee ${name}/{file,.env,notes/a} > /dev/null`;
 const settings = { filesystem: { allowWrite: ['.'], denyRead: ['~/private', '**/.env'] } };
@@ -59,7 +59,8 @@ for (const propagation of ['shared', 'private']) {
       await machine.admin(`${vaultAt('~/vault')}; mount -t tmpfs other ~/disk; mkdir ~/disk/notes; touch ~/disk/notes/a; mount --bind ~/staged usb`);
       // stat is not brokered, so what it shows is the mounts' doing.
       const script = 'stat -c %s usb/file usb/.env ~/vault/file ~/disk/notes/a';
-      await eventually(async () => (await shell(script)) === '7\n0\n');
+      assert.equal(await shell('cat usb/file usb/.env ~/vault/file; ls ~/disk/notes'), 'secret\n');
+      if (hasNamespaces) await eventually(async () => (await shell(script)) === '7\n0\n');
       assert.equal(await machine.admin(script), '7\n7\n7\n0\n');
     });
 
@@ -92,7 +93,7 @@ for (const propagation of ['shared', 'private']) {
         assert.equal(await shell(`cat ${vault}/notes/a`), 'secret\n');
         await machine.admin(`umount ${vault}`);
         assert.equal(await shell(`cat ${vault}/notes/a ${vault}/file`), '');
-        if (propagation === 'shared') {
+        if (propagation === 'shared' || !hasNamespaces) {
           assert.equal(await shell('grep -c "tmpfs vault" /proc/self/mountinfo'), '0\n');
         } else if (!where.includes('hidden folder')) {
           await shell.child.says('keeps that file system open', 'stderr');
@@ -102,7 +103,7 @@ for (const propagation of ['shared', 'private']) {
   });
 }
 
-test('without the broker, mounts and unmounts arrive too', async (t) => {
+testWithNamespaces('without the broker, mounts and unmounts arrive too', async (t) => {
   const world = new World(t);
   const machine = await machineFor(world);
   await machine.admin(`mkdir usb ~/disk; ${vaultAt('~/vault')}`);

@@ -11,7 +11,7 @@ import { certificateFor, mockApi, rawRequests, request, statusOf, token } from '
 import { reportsIn } from './support/clients.mjs';
 import { httpProxy, nameServer, serve } from './support/origins.mjs';
 import { choose, logged, sdks, supervised } from './support/supervised.mjs';
-import { World, assertHas, cordon, ok, probe, quiet, repository } from './support/world.mjs';
+import { World, assertHas, cordon, hasNamespaces, ok, probe, quiet, repository } from './support/world.mjs';
 
 async function setUp(t, options) {
   const world = new World(t);
@@ -197,7 +197,7 @@ describe("srt's other keys", () => {
     const world = new World(t);
     world.write('folder/token', token);
     const settings = world.settings({ filesystem: { allowWrite: ['.'] }, credentials: { files: [{ path: 'folder/token', mode: 'mask' }] } });
-    for (const prefix of [[], [probe, 'without', 'landlock']]) {
+    for (const prefix of hasNamespaces ? [[], [probe, 'without', 'landlock']] : [[]]) {
       const { stdout } = await world.exec([...prefix, cordon, ...settings, '-c', 'cat folder/token; mv folder moved; mv folder/token moved; mkdir other && rmdir other && echo']);
       assert.match(stdout, /^ghp_(?!R3al)\w+\n$/);
       assert.ok(world.exists('folder/token'));

@@ -7,7 +7,7 @@ import { describe, test } from 'node:test';
 import { machineFor } from './support/machine.mjs';
 import { report } from './support/policy.mjs';
 import { liveShell, shellIn } from './support/shell.mjs';
-import { World, assertHas, cordon, eventually, ok, quiet } from './support/world.mjs';
+import { World, assertHas, cordon, eventually, ok, quiet, testWithNamespaces } from './support/world.mjs';
 
 const project = { filesystem: { allowWrite: ['.'] } };
 const home = { filesystem: { allowWrite: ['~'] } };
@@ -271,7 +271,7 @@ describe('ripgrep', () => {
   const mountsOf = async (world, prefix, rules, options) =>
     ok(await world.exec([...prefix, cordon, ...world.settings({ filesystem: rules }), 'grep', '-o', ` ${world.home}/[^ ]*`, '/proc/self/mountinfo'], options));
 
-  test('is never taken from PATH, runs once, and only when needed', async (t) => {
+  testWithNamespaces('is never taken from PATH, runs once, and only when needed', async (t) => {
     const world = new World(t);
     fs.copyFileSync('/usr/bin/rg', world.path('~/real-rg'));
     const planted = world.write('~/other/.venv/bin/rg', counting(world), 0o755);
@@ -284,7 +284,7 @@ describe('ripgrep', () => {
     assert.equal(world.read('~/runs'), 'run\n');
   });
 
-  test('is not needed for the same mounts', async (t) => {
+  testWithNamespaces('is not needed for the same mounts', async (t) => {
     const world = new World(t);
     const names = ['a.pem', '1/2/3/4/5/b.pem', '~/c.key', '1/2/3/4/keys/d', '1/e.lock', '1/.mcp.json', '~/more/.vscode/f'];
     for (const name of [...names, 'plain']) world.write(name);

@@ -7,7 +7,7 @@ import { connect, reportsIn, textOf } from './support/clients.mjs';
 import { machineFor } from './support/machine.mjs';
 import { report } from './support/policy.mjs';
 import { shellIn } from './support/shell.mjs';
-import { World, assertHas, cordon, eventually, fixture, ok, probe, quiet, referenceServer } from './support/world.mjs';
+import { World, assertHas, cordon, eventually, fixture, hasNamespaces, ok, probe, quiet, referenceServer, testWithNamespaces } from './support/world.mjs';
 
 const flags = ['--private-home', '--name', 'server'];
 const storage = '~/.local/state/cordon/homes-1/server/home';
@@ -28,7 +28,7 @@ describe('its own copy', () => {
     const files = ['.toolrc', '.tool/a/state', '.config/tool/settings', '.cache/tool/x', '.local/share/tool/db', '.ssh/known_hosts', '.npmrc', '.bashrc'];
     for (const file of files) world.write(`~/${file}`, 'real');
     const each = (command) => files.map((file) => command.replaceAll('@', `~/${file}`)).join(' && ');
-    assert.equal(quiet(await run(world, `echo $HOME; ${each('test ! -e @ && mkdir -p $(dirname @) && printf own > @')}`)), `${world.home}\n`);
+    assert.equal(quiet(await run(world, `echo $HOME; ${each('test ! -e @ && mkdir -p $(dirname @) && printf own > @')}`)), `${world.path(hasNamespaces ? '~' : storage)}\n`);
     assert.equal(quiet(await run(world, each('cat @'))), 'own'.repeat(files.length));
     assert.equal(ok(await world.bare(each('cat @'))), 'real'.repeat(files.length));
     quiet(await world.cordon(['--private-home', '--name', 'other', '-c', `${each('test ! -e @')} && test ! -e ${storage}`]));
@@ -52,8 +52,8 @@ sqlite3.connect('.db').executescript('pragma journal_mode=wal; create table t(x)
     assert.equal(quiet(await run(world, 'cat ~/.toolrc', ['--allow-read', '~/.toolrc', '--allow-read', '~/Documents'])), 'real');
     const cwd = world.mkdir('~/work/next');
     world.mkdir('~/work/sibling');
-    assert.equal(quiet(await run(world, 'ls -A ~ ~/work | xargs; echo own > ~/.toolrc', [], { cwd })),
-      `${world.home}: .cache .config .local work ${world.home}/work: next\n`);
+    assert.equal(quiet(await run(world, 'cd; ls -A . work | xargs; echo own > ~/.toolrc', [], { cwd })),
+      '.: .cache .config .local work work: next\n');
     assert.equal(quiet(await run(world, 'ls -A /mnt')), '');
   });
 
@@ -135,7 +135,7 @@ describe('the user\'s files', () => {
     assert.equal(await shell(`${script}; printf own > ~/.x; cat ~/.x`), 'own');
   });
 
-  test('are behind a mount, and not only behind the broker', async (t) => {
+  testWithNamespaces('are behind a mount, and not only behind the broker', async (t) => {
     const world = new World(t);
     const script = `stat -c %s ${world.write('~/Documents/tax')} ${world.write('~/.foo/token')} ${world.write('a/b/c/d/e/.env')} 2> /dev/null`;
     assert.equal(ok(await world.cordon(['-c', script])), '8\n8\n8\n');
@@ -179,7 +179,7 @@ describe('the user\'s files', () => {
     assert.equal(await shell('cat new/.env'), '');
     fs.renameSync(world.write('next', 'secret'), world.path('api/.env'));
     assert.equal(await shell('cat .env new/deep/.env api/.env'), '');
-    await eventually(async () => await shell('stat -c %s .env new/deep/.env api/.env') === '0\n0\n0\n');
+    if (hasNamespaces) await eventually(async () => await shell('stat -c %s .env new/deep/.env api/.env') === '0\n0\n0\n');
     assert.match((await world.bare(tries)).stdout, /secret/);
   });
 
@@ -351,7 +351,7 @@ describe('writes', () => {
     profile(inside, { allowWrite: ['~/memory.json', '~/memory.json.*.tmp', '~/.toolrc', '~/.config/tool/data', '~/a/b/c', '~/gone'] });
     const result = await run(inside, script);
     assert.equal(quiet(result), ok(await outside.bare(script)));
-    assert.equal(result.stderr, '1\n', 'the mounts pile up');
+    assert.equal(result.stderr, hasNamespaces ? '1\n' : '0\n', 'the mounts pile up');
     assert.equal(ok(await inside.bare(listing)), ok(await outside.bare(listing)));
   });
 
@@ -454,7 +454,7 @@ for how, name in zip(sys.argv[1::2], sys.argv[2::2]):
     assert.equal((await world.cordon([...flags, '--allow-write', '~/.notes', ...args])).stderr, '');
   });
 
-  test('in reduced mode the copy works, and nothing else lands in it', async (t) => {
+  testWithNamespaces('in reduced mode the copy works, and nothing else lands in it', async (t) => {
     const world = new World(t);
     world.write('~/Documents/tax');
     const result = await world.exec([probe, 'without', 'listener', cordon, ...flags, '-c',

@@ -6,7 +6,7 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { report } from './support/policy.mjs';
 import { shellIn } from './support/shell.mjs';
-import { World, assertHas, cordon, eventually, ok, probe, quiet, repository } from './support/world.mjs';
+import { World, assertHas, cordon, eventually, hasNamespaces, ok, probe, quiet, repository } from './support/world.mjs';
 
 const configs = JSON.parse(fs.readFileSync(path.join(repository, 'profiles/clients.json'), 'utf8'))
   .flatMap((client) => client.hiddenPaths ?? []).filter((name) => name.startsWith('./')).map((name) => name.slice(2));
@@ -35,6 +35,8 @@ for (const flags of [grant, [...grant, '--private-home']]) {
 test('one with a secret stays hidden, and git stages nothing false in its place', async (t) => {
   const world = new World(t);
   await tracked(world, 'hunter2');
+  // git opens a file only if its time or size is not the one in the index, or if it is very new.
+  for (const name of configs) fs.utimesSync(world.path(name), 1000, 1000);
   assert.equal((await world.cordon(['cat', ...configs])).stdout, '');
   assert.equal(ok(await world.bare(['cat', ...configs])).match(/hunter2/g).length, configs.length);
   const refused = await world.cordon([...grant, 'git', 'add', '-A']);
@@ -58,7 +60,7 @@ test('it is judged again whenever it appears, changes or is replaced', async (t)
         save(name, text);
         const shown = text === secret ? '' : text;
         // git goes by the size before it opens a file.
-        await eventually(async () => await shell(`stat -c %s ${name}`) === `${shown.length}\n`);
+        if (hasNamespaces) await eventually(async () => await shell(`stat -c %s ${name}`) === `${shown.length}\n`);
         assert.equal(await shell(`cat ${name}`), shown);
       }
     }
@@ -92,6 +94,7 @@ test('explain and reduced mode agree', async (t) => {
     world.write('.mcp.json', text);
     const { answers } = await report(world, ['explain', '--path', '.mcp.json', ...grant, 'true']);
     assert.deepEqual(answers.map(({ allowed }) => allowed), [text === harmless, false]);
+    if (!hasNamespaces) continue;
     assertHas(await world.exec([probe, 'without', 'landlock', cordon, 'cat', '.mcp.json']),
       { stdout: text === harmless ? text : '', stderr: /without the broker/ });
   }

@@ -4,19 +4,23 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import net from 'node:net';
 import { test } from 'node:test';
-import { World, assertHas, cordon, eventually, ok, probe, slowdown } from './support/world.mjs';
+import { World, assertHas, cordon, eventually, hasNamespaces, ok, probe, slowdown } from './support/world.mjs';
 
 const tries = Number(process.env.CORDON_RACE_TRIES ?? 100_000 / slowdown);
 /** The broker makes each swap of two symlinks too, so a try takes four times as long. */
 const triesFor = (kind) => (kind.endsWith('symlink') ? tries / 4 : tries);
-const settings = { filesystem: { allowWrite: ['.'] }, network: { allowUnixSockets: ['a.sock'] }, ignoreViolations: { '*': ['/'] } };
+const settings = { filesystem: { allowWrite: ['.'], denyRead: ['hid'] }, network: { allowUnixSockets: ['a.sock'] }, ignoreViolations: { '*': ['/'] } };
+
+/** What the probe prints when it has read a file that starts with "!". */
+const LEAK = 'EILSEQ';
 
 /** Repeats the run until it has seen both sides: a refusal, and the `harmless` outcome. Otherwise there was no race. */
 function raceConfined(world, command, harmless = 'ok') {
   return eventually(async () => {
     ok(await world.bare('rm -f symlink other'));
     const outcomes = ok(await world.confined(settings, command)).match(/^\w+/gm);
-    // Before Linux 6.2 the sandbox has no openat2.
+    assert.ok(!outcomes.includes(LEAK));
+    // Before Linux 6.2, and without namespaces, the sandbox has no openat2.
     return (outcomes.includes('EPERM') && outcomes.includes(harmless)) || (command.includes('openat2-flags') && String(outcomes) === 'ENOSYS');
   }, 'both sides of the race came up');
 }
@@ -24,7 +28,7 @@ function raceConfined(world, command, harmless = 'ok') {
 /** The control. A short run on one processor may never be switched at the right moment, so tests repeat it. */
 async function raceUnconfined(world, command) {
   ok(await world.bare('rm -f symlink other'));
-  ok(await world.bare(command));
+  return ok(await world.bare(command));
 }
 
 // Deeper than the search, so no mount helps: the broker and Landlock hold it alone.
@@ -44,7 +48,18 @@ for (const [kind, suffix] of [['open-path', '/config'], ['chmod-path', '/config'
   });
 }
 
-// The broker leaves devices and reads to the kernel, and Landlock covers truncation only from Linux 6.2.
+for (const kind of ['read-path', 'read-symlink', 'read-descriptor']) {
+  test(`${kind}: no hidden file is read in ${triesFor(kind) / 4} tries`, async (t) => {
+    const world = new World(t);
+    const command = [probe, 'race', kind, 'hat', 'hid', String(triesFor(kind) / 4)];
+    world.write('hat', 'open');
+    world.write('hid', '!');
+    await raceConfined(world, command);
+    await eventually(async () => (await raceUnconfined(world, command)).includes(LEAK));
+  });
+}
+
+// With mounts, the broker leaves devices and reads to the kernel, and Landlock covers truncation only from Linux 6.2.
 for (const kind of ['truncating-open', 'openat2-flags']) {
   test(`${kind}: no forbidden truncation in ${tries / 10} tries`, async (t) => {
     const world = new World(t);
@@ -104,7 +119,7 @@ test('a server cannot hold the other sandboxes up, and Cordon says when they can
   const world = new World(t);
   const turns = '~/.local/state/cordon/turns';
   const script = `for act in read append chmod; do ${probe} file $act ${turns}; done; ls /proc/self/fd`;
-  assertHas(await world.confined({ filesystem: { allowWrite: ['~'] } }, script), { stdout: 'EACCESEPERMEPERM0\n1\n2\n3\n' });
+  assertHas(await world.confined({ filesystem: { allowWrite: ['~'] } }, script), { stdout: `${hasNamespaces ? 'EACCES' : 'EPERM'}EPERMEPERM0\n1\n2\n3\n` });
   ok(await world.bare(`chmod 600 ${turns} && cat ${turns} && rm ${turns} && mkdir ${turns}`));
   assertHas(await world.confined(settings, 'mkdir a && mv a b'), { status: 0, stderr: /cannot lock .*turns: Is a directory/ });
 });
@@ -119,7 +134,7 @@ for (const kind of ['connect-address', 'connect-symlink', 'connect-descriptor'])
       t.after(() => server.close());
     }
     const command = [probe, 'race', kind, 'a.sock', 'b.sock', String(triesFor(kind))];
-    // The harmless descriptor is a UDP socket, which cannot take a path.
+    // The harmless descriptor is a TCP socket, which cannot take a path.
     await raceConfined(world, command, kind === 'connect-descriptor' ? 'EAFNOSUPPORT' : 'ok');
     assert.equal(reached['b.sock'], 0);
 

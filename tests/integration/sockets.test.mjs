@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import net from 'node:net';
 import { test } from 'node:test';
-import { World, assertHas, ok, probe, quiet } from './support/world.mjs';
+import { World, assertHas, hasNamespaces, ok, probe, quiet } from './support/world.mjs';
 
 async function listen(t, path) {
   const server = net.createServer((socket) => socket.destroy());
@@ -56,7 +56,8 @@ for path in ['own.sock', os.getcwd() + '/absolute.sock', os.environ['TMPDIR'] + 
     server.bind(path); server.listen()
     client.connect(server.getsockname()); client.send(b'x')
     print(os.fsdecode(server.getsockname()) == path, server.accept()[0].recv(1))`;
-  assert.equal(quiet(await world.confined({ filesystem: { allowWrite: ['.'] } }, ['python3', '-c', script])), "True b'x'\n".repeat(4));
+  // Without namespaces, a file stands for an abstract name.
+  assert.equal(quiet(await world.confined({ filesystem: { allowWrite: ['.'] } }, ['python3', '-c', script])), `${"True b'x'\n".repeat(3)}${hasNamespaces ? 'True' : 'False'} b'x'\n`);
 });
 
 test("the host's abstract and datagram sockets are out of reach", async (t) => {

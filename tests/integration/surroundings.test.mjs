@@ -52,7 +52,8 @@ for pid in sys.argv[1:]:
     assert ctypes.CDLL(None).syscall({'x86_64': 315, 'aarch64': 275}[platform.machine()], int(pid), out, 48, 0) == 0
     print(*struct.unpack_from('i4xQ', out, 16))`;
   const own = ok(await world.bare(['nice', 'python3', '-c', script, '0']));
-  assert.equal(ok(await world.bare(['nice', cordon, 'python3', '-c', script, '0', '1'])), own + own.replace(/ [1-9]\d*/, ' 100000'));
+  const withInit = `python3 -c "$0" 0 $(awk '/^PPid/ { print $2 }' /proc/$PPID/status)`;
+  assert.equal(ok(await world.bare(['nice', cordon, 'sh', '-c', withInit, script])), own + own.replace(/ [1-9]\d*/, ' 100000'));
 });
 
 const ID = 4321;
@@ -125,7 +126,8 @@ for kind, own in ('u', os.getuid()), ('g', os.getgid()):
     const passwd = (home) => `# old:x:${ID}:1::/old:\nother:x:1:${ID}::/other:/bin/sh\nme:x:${ID}:${ID}::${home}:/bin/sh\nnobody:x:65534:65534::/:\n`;
     await machine.replace('/etc/passwd', passwd('/elsewhere'));
     assert.equal(ok(await machine.run([cordon, 'cat', '/etc/passwd'])), passwd('/elsewhere'));
-    assert.equal(ok(await machine.run([cordon, '--private-home', 'cat', '/etc/passwd'])), passwd(world.home));
+    const [home, ...lines] = ok(await machine.run([cordon, '--private-home', '-c', 'echo $HOME; cat /etc/passwd'])).split('\n');
+    assert.equal(lines.join('\n'), passwd(home));
   });
 });
 

@@ -352,7 +352,9 @@ TEST_F(Library, WorksWhoeverReapsChildren) {
   };
   for (const sighandler_t handler : {SIG_IGN, +reap}) {
     signal(SIGCHLD, handler);
-    EXPECT_EQ(run("exit 5", {.notice = [](const std::string& text) { ADD_FAILURE() << text; }}), 5);
+    EXPECT_EQ(
+        run("exit 5", {.notice = [](const std::string& text) { EXPECT_FALSE(has_namespaces()) << text; }}),
+        5);
     Loop loop;
     EXPECT_EQ(exit_code(Sandbox(loop, policy, Script("exit 6").command).wait()), 6);
   }

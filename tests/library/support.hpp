@@ -101,6 +101,11 @@ class Listener {
 };
 
 /// A home folder with a writable project. Every test must leave no process, thread or descriptor.
+/// False when tests/integration/run has the tests run on the landlock back end.
+inline bool has_namespaces() {
+  return secure_getenv("CORDON_TEST_BACKEND") == nullptr;
+}
+
 class Library : public testing::Test {
  protected:
   void SetUp() override {

@@ -47,10 +47,12 @@ std::string by_proc(int file) {
 
 long open_how_and_put(Path path, std::uint64_t resolve) {
   const open_how how{O_WRONLY | O_CREAT | O_NONBLOCK, 0640, resolve};
-  // Before Linux 6.2 the sandbox has no openat2, so confined and control runs both do without.
+  // The sandbox has no openat2 before Linux 6.2 or without namespaces, so confined and control runs both do
+  // without.
   utsname kernel{};
   uname(&kernel);
-  if (strverscmp(kernel.release, "6.2") < 0) return with_open(path, static_cast<int>(how.flags), nothing);
+  if (strverscmp(kernel.release, "6.2") < 0 || secure_getenv("CORDON_TEST_BACKEND") != nullptr)
+    return with_open(path, static_cast<int>(how.flags), nothing);
   const int file = static_cast<int>(syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how));
   return file < 0 ? file : close(file);
 }

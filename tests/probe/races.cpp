@@ -40,6 +40,17 @@ long connect_and_close(int fd, const sockaddr* address) {
   return result;
 }
 
+/// Fails with EILSEQ if the file starts with "!".
+long read_harmless(const char* path) {
+  const int file = open(path, O_RDONLY);
+  if (file < 0) return -1;
+  char first = 0;
+  const bool has_leaked = read(file, &first, 1) == 1 && first == '!';
+  close(file);
+  errno = EILSEQ;
+  return has_leaked ? -1 : 0;
+}
+
 int unix_socket() {
   return socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0);
 }
@@ -75,6 +86,19 @@ std::string race(const Arguments& arguments) {
       {"open-path",
        [&] {
          return Race{[&] { return put_and_close(open(path, O_WRONLY)); }, rewrite};
+       }},
+      {"read-path",
+       [&] {
+         return Race{[&] { return read_harmless(path); }, rewrite};
+       }},
+      {"read-symlink",
+       [&] {
+         return Race{[] { return read_harmless("symlink"); }, swap_symlinks()};
+       }},
+      {"read-descriptor",
+       [&] {
+         return Race{[] { return read_harmless("/proc/self/fd/100"); },
+                     swap_in(open(allowed.c_str(), O_PATH), open(forbidden.c_str(), O_PATH))};
        }},
       {"truncating-open",
        [&] {
@@ -115,7 +139,7 @@ std::string race(const Arguments& arguments) {
       {"connect-descriptor",
        [&] {
          return Race{[&] { return connect(kSlot, host.get(), sizeof host.value); },
-                     swap_in(socket(AF_INET, SOCK_DGRAM, 0), unix_socket())};
+                     swap_in(socket(AF_INET, SOCK_STREAM, 0), unix_socket())};
        }},
   };
   const Race chosen = races.at(arguments.at(0))();

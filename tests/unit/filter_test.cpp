@@ -151,22 +151,43 @@ TEST(Filter, ReadsArgumentsAsTheKernelDoes) {
 // libseccomp merges the rules for one call into a tree, and has got that wrong before.
 TEST(Filter, AgreesWithItsTablesUnderEveryOption) {
   std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
-  for (unsigned bits = 0; bits < 64; ++bits) {
+  for (unsigned bits = 0; bits < 128; ++bits) {
     const auto on = [&](int bit) { return (bits >> bit & 1) != 0; };
     FilterOptions options{on(0), on(1), on(2), on(3), on(4)};
     if (on(5)) options.limits.processes = options.limits.open_files = 9;
+    if (on(6)) {
+      options = {.observe_reads = true,
+                 .allow_all_unix_sockets = on(2),
+                 .allow_nested_user_namespaces = on(3),
+                 .shares_process_group = on(4),
+                 .limits = options.limits,
+                 .observe_probes = on(1),
+                 .has_namespaces = false,
+                 .makes_sockets = true,
+                 .judges_signals = on(0)};
+    }
     const Filter filter = compile(options);
-    std::vector<SyscallMatch> rows = on(0) ? observed_syscalls(options) : std::vector<SyscallMatch>();
+    std::vector<SyscallMatch> rows =
+        options.brokered ? observed_syscalls(options) : std::vector<SyscallMatch>();
     for (const RefusedSyscall& row : refused_syscalls(options)) rows.push_back(row.match);
+    const size_t brokered_rows = rows.size();
+    const std::vector<QuietAnswer> answers = quiet_answers(options);
+    for (const QuietAnswer& row : answers) rows.push_back(row.match);
     for (size_t i = 0; i < 4 * rows.size(); ++i) {
       // A call that a row matches, or misses by one bit.
       const SyscallMatch& near = rows[i / 4];
       seccomp_data call{near.number, seccomp_arch_native(), 0, {}};
       for (const Condition& condition : near.conditions) call.args[condition.argument] = condition.value;
-      if (i % 4 != 0) call.args[random() % 3] ^= std::uint64_t{1} << random() % 34;
-      const bool listed =
-          std::any_of(rows.begin(), rows.end(), [&](const SyscallMatch& row) { return row.matches(call); });
-      ASSERT_EQ(run(filter, call), !listed ? kAllow : on(0) ? kNotify : kRefuse) << near.name << " " << bits;
+      if (i % 4 != 0) call.args[random() % 4] ^= std::uint64_t{1} << random() % 34;
+      const auto first = static_cast<size_t>(
+          std::ranges::find_if(rows, [&](const SyscallMatch& row) { return row.matches(call); }) -
+          rows.begin());
+      const std::uint32_t expected = first == rows.size() ? kAllow
+                                     : first >= brokered_rows
+                                         ? SECCOMP_RET_ERRNO | answers[first - brokered_rows].error
+                                     : options.brokered ? kNotify
+                                                        : kRefuse;
+      ASSERT_EQ(run(filter, call), expected) << near.name << " " << bits;
     }
   }
 }
@@ -186,8 +207,8 @@ TEST(InitFilter, LeavesNoWayToNewCodeProcessesOrKernelState) {
   seccomp_api_set(6);
   const Filter filter = build_allow_list(init_syscalls({}));
   for (const int number :
-       numbers_of("execve execveat fork vfork clone3 setns memfd_create prctl capset listen "
-                  "sendto sendmmsg pidfd_send_signal landlock_restrict_self"))
+       numbers_of("execve execveat fork vfork clone3 setns memfd_create prctl capset unshare "
+                  "sendto sendmmsg"))
     EXPECT_EQ(run(filter, {number, seccomp_arch_native(), 0, {}}), kAbsent) << number;
   // Init may do nothing that the command may not.
   for (const RefusedSyscall& row : refused_syscalls({.shares_process_group = true})) {
@@ -198,7 +219,6 @@ TEST(InitFilter, LeavesNoWayToNewCodeProcessesOrKernelState) {
   }
   const std::vector<std::pair<seccomp_data, seccomp_data>> allowed_and_not{
       {call_to("clone", CLONE_THREAD | CLONE_VM), call_to("clone", SIGCHLD)},
-      {call_to("unshare", CLONE_FS), call_to("unshare", CLONE_FS | CLONE_NEWUSER)},
       {call_to("mmap", 0, 0, PROT_READ | PROT_WRITE), call_to("mmap", 0, 0, PROT_READ | PROT_EXEC)},
       {call_to("mprotect", 0, 0, PROT_READ), call_to("mprotect", 0, 0, PROT_EXEC)},
       {call_to("ptrace", PTRACE_DETACH), call_to("ptrace", PTRACE_ATTACH)},

@@ -55,7 +55,7 @@ TEST_F(PathResolver, FollowsTheCallersMagicLinksButNotInits) {
 TEST_F(PathResolver, HasAFastPathOnlyWithoutSymlinksAndDotDot) {
   add_symlink("s", "d");
   EXPECT_EQ(locate_simple("./d//f")->path, root + "/d/f");
-  EXPECT_FALSE(locate_simple("d/none")->exists);
+  EXPECT_FALSE(locate_simple("d/none")->target);
   for (const char* path : {"s", "s/f", "d/../f"}) EXPECT_FALSE(locate_simple(path)) << path;
 }
 

@@ -106,7 +106,10 @@ Reply open_stand_in(const FileRules& rules, const Location& folder, int flags) {
   for (const auto& [name, type] : list_folder(listing.get()).value_or(std::vector<FolderEntry>())) {
     const std::string path = join_path(folder.path, name);
     const Owner owner = place_of(rules, path).owner;
-    if (owner != Owner::way && (owner != Owner::host || !can_be_found(rules, path, type))) continue;
+    const bool is_in_view = owner == Owner::host
+                                ? can_be_found(rules, path, type)
+                                : owner == Owner::way || std::ranges::count(rules.private_folders, path) > 0;
+    if (!is_in_view) continue;
     type == FileType::folder ? mkdirat(stand_in.get(), name.c_str(), S_IRWXU)
                              : mknodat(stand_in.get(), name.c_str(), S_IFREG, 0);
   }

@@ -42,8 +42,12 @@ Reply make_node(Context& context, const Call& call, int folder, size_t path) {
 }
 
 Reply make_symlink(Context& context, const Call& call, int folder, size_t path) {
-  const std::string text = call.read_string(call.arg(0));
+  std::string text = call.read_string(call.arg(0));
   if (text.empty()) return Reply::error(ENOENT);
+  // A target such as $HOME/project must lead there for the kernel and the user too.
+  if (Place place = place_of(context.guard.rules(), text);
+      place.owner == Owner::host && text == normal_path(text))
+    text = std::move(place.real);
   const Location at = locate_free_name(context, call, folder, path);
   context.guard.require_change(call, at, FileType::symlink);
   if (!context.guard.is_private(at)) context.guard.require_symlink(call, at.path, text);

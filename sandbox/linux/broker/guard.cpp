@@ -116,10 +116,13 @@ std::optional<Refusal> Guard::check_read(const Location& location) const {
   // The command may reopen its own streams. Any other descriptor is checked: O_PATH opens are never refused.
   if (is_among(streams_, location)) return std::nullopt;
   if (location.owner == Owner::nobody && location.target) throw CallError{ENOENT};
-  return check_access(*rules_, {.act = FileAccess::Act::read,
-                                .path = location.path,
-                                .type = location.type(),
-                                .aliases = location.aliases});
+  auto refusal = check_access(*rules_, {.act = FileAccess::Act::read,
+                                        .path = location.path,
+                                        .type = location.type(),
+                                        .aliases = location.aliases});
+  const bool is_replacement = refusal && location.owner == Owner::cordon && refusal->source &&
+                              refusal->source->kind == RuleSource::Kind::secret_file;
+  return is_replacement ? std::nullopt : std::move(refusal);
 }
 
 std::optional<Refusal> Guard::check_change(const Location& location, FileType type, FileAccess::Act act) {

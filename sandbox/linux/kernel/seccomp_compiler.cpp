@@ -4,7 +4,6 @@
 
 #include <seccomp.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -102,11 +101,7 @@ Filter build_command_filter(const FilterOptions& options, const std::vector<Sysc
   const std::uint32_t refuse = options.brokered ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO(EPERM);
   FilterCompiler compiler(SCMP_ACT_ALLOW, refuse);
   for (const RefusedSyscall& row : refused_syscalls(options)) compiler.add(refuse, row.match);
-  for (const int number : absent_syscalls(options)) compiler.add(SCMP_ACT_ERRNO(ENOSYS), {number, "absent"});
-  // Without a capability, the broker could no longer read such a process's calls. It is told that all went
-  // well.
-  if (!options.has_namespaces)
-    compiler.add(SCMP_ACT_ERRNO(0), {CORDON_CALL(prctl), {equals(0, PR_SET_DUMPABLE), equals(1, 0)}});
+  for (const QuietAnswer& row : quiet_answers(options)) compiler.add(SCMP_ACT_ERRNO(row.error), row.match);
   for (const SyscallMatch& match : observed) compiler.add(SCMP_ACT_NOTIFY, match);
   // Calls newer than the tables fail with ENOSYS. libseccomp cannot express a range of call numbers.
   Filter prefix{

@@ -10,6 +10,7 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -57,18 +58,19 @@ void add_socket_rules(Table& table, const FilterOptions& options) {
   }
 }
 
+SyscallMatch tcp_option(Condition name) {
+  return {CORDON_CALL(setsockopt), {equals(1, IPPROTO_TCP), name}};
+}
+
 /// The broker chooses every address, and these would send a packet elsewhere or open a listener to others.
 void add_shared_network_rules(Table& table) {
-  table.refuse("TCP Fast Open", {{CORDON_CALL(sendto), {equals(3, MSG_FASTOPEN, MSG_FASTOPEN)}},
-                                 {CORDON_CALL(sendmsg), {equals(2, MSG_FASTOPEN, MSG_FASTOPEN)}},
-                                 {CORDON_CALL(sendmmsg), {equals(3, MSG_FASTOPEN, MSG_FASTOPEN)}}});
-  constexpr std::string_view kOption = "this socket option on the host's network";
-  for (const int option : {SO_BINDTODEVICE, SO_BINDTOIFINDEX})
-    table.refuse(kOption, {{CORDON_CALL(setsockopt), {equals(1, SOL_SOCKET), equals(2, option)}}});
-  for (const int option : {TCP_MD5SIG, TCP_MD5SIG_EXT, TCP_ULP, TCP_FASTOPEN_CONNECT})
-    table.refuse(kOption, {{CORDON_CALL(setsockopt), {equals(1, IPPROTO_TCP), equals(2, option)}}});
-  // The later ones start with TCP-AO, which takes the place of TCP-MD5.
-  table.refuse(kOption, {{CORDON_CALL(setsockopt), {equals(1, IPPROTO_TCP), exceeds(2, TCP_TX_DELAY)}}});
+  table.refuse("this socket option on the host's network",
+               {{CORDON_CALL(setsockopt), {equals(1, SOL_SOCKET), equals(2, SO_BINDTODEVICE)}},
+                {CORDON_CALL(setsockopt), {equals(1, SOL_SOCKET), equals(2, SO_BINDTOIFINDEX)}},
+                tcp_option(equals(2, TCP_MD5SIG)),
+                tcp_option(equals(2, TCP_MD5SIG_EXT)),
+                // These start with TCP-AO, which takes the place of TCP-MD5.
+                tcp_option(exceeds(2, TCP_TX_DELAY))});
 }
 
 void add_shared_machine_rules(Table& table, const FilterOptions& options) {
@@ -199,19 +201,34 @@ std::vector<RefusedSyscall> refused_syscalls(const FilterOptions& options) {
   return table.rows;
 }
 
-std::vector<int> absent_syscalls(const FilterOptions& options) {
-  std::vector<int> absent{SYS_clone3};  // Its flags are in memory.
+std::vector<QuietAnswer> quiet_answers(const FilterOptions& options) {
+  std::vector<QuietAnswer> rows;
+  const auto answer = [&](int error, std::initializer_list<SyscallMatch> matches) {
+    for (const SyscallMatch& match : matches) rows.push_back({match, error});
+  };
+  answer(ENOSYS, {{CORDON_CALL(clone3)}});  // Its flags are in memory.
   // A program's own Landlock rules would not bind the broker, so it is told that there is no Landlock.
-  if (options.brokered) absent.push_back(SYS_landlock_create_ruleset);
-  // These hold memory that belongs to no process. Programs then use /dev/shm, which is counted.
-  if (options.limits.memory_mib) absent.insert(absent.end(), {SYS_memfd_create, SYS_memfd_secret});
+  if (options.brokered) answer(ENOSYS, {{CORDON_CALL(landlock_create_ruleset)}});
+  // These hold memory that belongs to no process. Programs then use /dev/shm.
+  if (options.limits.memory_mib) answer(ENOSYS, {{CORDON_CALL(memfd_create)}, {CORDON_CALL(memfd_secret)}});
   if (options.limits.memory_mib && options.has_namespaces)
-    absent.insert(absent.end(), {SYS_shmget, SYS_msgget});
+    answer(ENOSYS, {{CORDON_CALL(shmget)}, {CORDON_CALL(msgget)}});
+  if (options.has_namespaces) return rows;
+
   // The broker cannot pass an O_PATH descriptor on, nor let a call continue whose flags are in memory.
-  if (!options.has_namespaces) absent.push_back(SYS_openat2);
+  answer(ENOSYS, {{CORDON_CALL(openat2)}});
   // Another thread could swap the descriptor after a check.
-  if (options.judges_signals) absent.push_back(SYS_pidfd_send_signal);
-  return absent;
+  if (options.judges_signals) answer(ENOSYS, {{CORDON_CALL(pidfd_send_signal)}});
+  // With Fast Open a send connects, to an address in memory. A ULP can turn a socket into one of another
+  // protocol.
+  answer(EOPNOTSUPP, {{CORDON_CALL(sendto), {equals(3, MSG_FASTOPEN, MSG_FASTOPEN)}},
+                      {CORDON_CALL(sendmsg), {equals(2, MSG_FASTOPEN, MSG_FASTOPEN)}},
+                      {CORDON_CALL(sendmmsg), {equals(3, MSG_FASTOPEN, MSG_FASTOPEN)}},
+                      tcp_option(equals(2, TCP_FASTOPEN_CONNECT)),
+                      tcp_option(equals(2, TCP_ULP))});
+  // Without a capability, the broker could no longer read the calls of such a process.
+  answer(0, {{CORDON_CALL(prctl), {equals(0, PR_SET_DUMPABLE), equals(1, 0)}}});
+  return rows;
 }
 
 }  // namespace cordon

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -86,7 +87,13 @@ struct RefusedSyscall {
 std::vector<SyscallMatch> with_runtime_syscalls(std::vector<SyscallMatch> own);
 
 std::vector<RefusedSyscall> refused_syscalls(const FilterOptions& options);
-/// Calls that fail with ENOSYS, upon which programs use another way.
-std::vector<int> absent_syscalls(const FilterOptions& options);
+struct QuietAnswer {
+  SyscallMatch match;
+  /// An errno, or 0 for a success that has no effect.
+  int error = ENOSYS;
+};
+
+/// Calls that the kernel answers as if it lacked the feature, upon which programs use another way.
+std::vector<QuietAnswer> quiet_answers(const FilterOptions& options);
 
 }  // namespace cordon

@@ -19,6 +19,8 @@
 namespace cordon {
 namespace {
 
+constexpr RuleSource::Kind kOutOfView = RuleSource::Kind::out_of_view;
+
 std::optional<control::AccessAnswer> answer_with_copy(const std::string& text, bool is_executable) {
   const Fd file(memfd_create("copy", MFD_CLOEXEC));
   if (!file || !write_all(file.get(), text) || fchmod(file.get(), is_executable ? 0755 : 0644) != 0)
@@ -49,9 +51,9 @@ class FolderView : public FileView {
     options.observe_probes = options.observe_probes || in_.policy.filesystem.private_tmp || !files.empty();
 
     files.merge(generated_files(in_.policy, home_ ? fixed_.home_copy : in_.policy.home, false));
-    for (const auto& [path, text] : files) {
-      run_folder_.add_file(path, text);
-      fixed_.generated.push_back(path);
+    for (const auto& file : files) fixed_.generated.push_back(file.first);
+    for (const Files* list : {&files, &in_.survey.replacements}) {
+      for (const auto& [path, text] : *list) run_folder_.add_file(path, text);
     }
     for (const std::string& folder : in_.survey.rules.private_folders) run_folder_.add_folder(folder);
     complete_rules();
@@ -67,6 +69,11 @@ class FolderView : public FileView {
   void stop() override { host_mount_watch_.reset(); }
 
   std::string follow_new_rules(const Survey& before, const Screening& screening) override {
+    for (const auto& [path, text] : in_.survey.replacements) {
+      if (const auto old = before.replacements.find(path);
+          old == before.replacements.end() || old->second != text)
+        run_folder_.add_file(path, text);
+    }
     complete_rules();
     screened_.follow_new_rules(screening);
     if (!home_) return {};
@@ -83,20 +90,26 @@ class FolderView : public FileView {
 
   void follow_host_mounts() override {
     const PathSet before = second_names_;
-    for (const HostMountChange& change : host_mounts_.take_changes()) {
+    const std::vector<HostMountChange> changes = host_mounts_.take_changes();
+    for (const HostMountChange& change : changes) {
       if (!change.must_be_covered) {
         second_names_.erase(change.point);
       } else if (second_names_.insert(change.point).second) {
         in_.events.notice(second_name_notice(change.point));
       }
     }
-    if (second_names_ == before) return;
-    complete_rules();
-    in_.send_rules();
+    if (second_names_ != before) in_.send_rules();
   }
 
-  std::optional<control::AccessAnswer> show_replacement(const std::string& path) override {
-    return answer_with_copy(in_.survey.replacements.at(path), false);
+  void amend(control::LiveRules& rules) const override {
+    for (const std::string& point : second_names_)
+      rules.files.deny_read.push_back(
+          {PathPattern(point), {kOutOfView, "a second name of a hidden or protected path"}});
+  }
+
+  /// The broker finds it in the run folder by itself.
+  std::optional<control::AccessAnswer> show_replacement(const std::string& /*path*/) override {
+    return std::nullopt;
   }
 
   std::optional<control::AccessAnswer> show_screened(const std::string& path) override {
@@ -113,22 +126,13 @@ class FolderView : public FileView {
     for (const std::string& notice : notices) in_.events.notice(notice);
   }
 
-  /// Adds what takes the place of mounts. It may be called again for the same survey.
+  /// Adds what takes the place of mounts to a new survey.
   void complete_rules() {
     FileRules& rules = in_.survey.rules;
-    constexpr RuleSource::Kind kOutOfView = RuleSource::Kind::out_of_view;
-    RuleList surveyed;
-    for (const FileRule& rule : rules.deny_read) {
-      if (rule.source.kind != kOutOfView) surveyed.push_back(rule);
-    }
-    rules.deny_read = std::move(surveyed);
-    deny_run_folders(rules);
+    deny_run_folders(rules, in_.survey.host_mounts);
     // Its mode hides it, but not while another launch opens it.
     if (const std::string& lock = in_.policy.filesystem.turn_file; !lock.empty())
       rules.deny_read.push_back({PathPattern(trace_path(lock).real), {kOutOfView, "Cordon's rename lock"}});
-    for (const std::string& point : second_names_)
-      rules.deny_read.push_back(
-          {PathPattern(point), {kOutOfView, "a second name of a hidden or protected path"}});
     rules.path_map = fixed_;
     plan_path_map(in_.survey);
   }

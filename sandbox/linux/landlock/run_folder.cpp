@@ -49,17 +49,23 @@ void RunFolder::add_folder(const std::string& path) const {
 void RunFolder::add_file(const std::string& path, const std::string& text) const {
   add_folder(parent_of(path));
   const std::string real = path_ + path;
-  const Fd file(check(open(real.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0), "create", real));
+  const Fd file(
+      check(open(real.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0), "create", real));
   check(write_all(file.get(), text) ? fchmod(file.get(), text.starts_with("#!") ? 0755 : 0644) : -1, "write",
         real);
 }
 
-void deny_run_folders(FileRules& rules) {
+void deny_run_folders(FileRules& rules, const MountTable& mounts) {
   for (const char* place : kRunFolderPlaces) {
-    const FileRule rule{PathPattern(trace_path(place).real, std::string(kRunFolderPrefix) + "*"),
-                        {RuleSource::Kind::out_of_view, "the private folders of a sandbox"}};
-    rules.deny_read.push_back(rule);
-    rules.unprotected_folders.push_back(rule);
+    const std::string real = trace_path(place).real;
+    std::vector<std::string> names = mounts.other_names(real);
+    names.push_back(real);
+    for (const std::string& name : names) {
+      const FileRule rule{PathPattern(name, std::string(kRunFolderPrefix) + "*"),
+                          {RuleSource::Kind::out_of_view, "the private folders of a sandbox"}};
+      rules.deny_read.push_back(rule);
+      rules.unprotected_folders.push_back(rule);
+    }
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "base/mount_table.hpp"
 #include "sandbox/policy/file_rules.hpp"
 
 namespace cordon {
@@ -27,6 +28,6 @@ class RunFolder {
 };
 
 /// Keeps the command from every sandbox's run folder, and its symlinks from leading there.
-void deny_run_folders(FileRules& rules);
+void deny_run_folders(FileRules& rules, const MountTable& mounts);
 
 }  // namespace cordon

@@ -97,7 +97,9 @@ class MountView : public FileView {
   void follow_host_mounts() override { keeper_->follow_host_mounts(); }
   void reconcile(const std::string& path) override { keeper_->reconcile(path); }
   void renew(const std::vector<std::string>& paths) override { keeper_->renew(paths); }
-  bool has_shadowed_folders() const override { return keeper_->has_shadowed_folders(); }
+  void amend(control::LiveRules& rules) const override {
+    rules.has_shadowed_folders = keeper_->has_shadowed_folders();
+  }
 
  private:
   static std::optional<control::AccessAnswer> shown_if(bool is_shown) {

@@ -40,6 +40,8 @@ class FileView {
   /// For when the survey from before has been put back after that Error.
   virtual void keep_rules() {}
   virtual void follow_host_mounts() = 0;
+  /// Adds what only the broker needs to know.
+  virtual void amend(control::LiveRules& rules) const = 0;
 
   // These give the answer to a read of a hidden path, if the command may have a copy of it.
   virtual std::optional<control::AccessAnswer> show_replacement(const std::string& path) = 0;
@@ -50,7 +52,6 @@ class FileView {
   /// See the methods of `MountKeeper`.
   virtual void reconcile(const std::string& /*path*/) {}
   virtual void renew(const std::vector<std::string>& /*paths*/) {}
-  virtual bool has_shadowed_folders() const { return false; }
 };
 
 }  // namespace cordon

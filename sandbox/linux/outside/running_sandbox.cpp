@@ -125,9 +125,8 @@ class LinuxSandbox : public RunningSandbox {
 
  private:
   void send_rules() {
-    const control::LiveRules rules{.files = survey_.rules,
-                                   .version = ++rules_version_,
-                                   .has_shadowed_folders = view_->has_shadowed_folders()};
+    control::LiveRules rules{.files = survey_.rules, .version = ++rules_version_};
+    view_->amend(rules);
     if (control::replace_rules(channel(), rules)) return;
     init_.kill();  // It must not go on under the old ones.
     events_.notice("the sandbox has ended, or was ended because it did not take its new rules");

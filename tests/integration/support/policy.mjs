@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
-import { cordon, ok, repository } from './world.mjs';
+import { cordon, hasNamespaces, ok, repository } from './world.mjs';
 
 export const schema = JSON.parse(fs.readFileSync(path.join(repository, 'profiles/profile.schema.json'), 'utf8'));
 
@@ -23,7 +23,7 @@ export async function report(world, [subcommand, ...args], options) {
 /** The policy of `cordon ...args`. `of` gives the values of one key. */
 export async function policyOf(world, args, options) {
   const policy = await report(world, ['explain', ...args], options);
-  return { ...policy, of: (key) => policy.rules.filter((rule) => rule.key === key).map((rule) => rule.value) };
+  return { ...policy, notices: policy.notices.filter((notice) => hasNamespaces || !notice.includes('landlock back end')), of: (key) => policy.rules.filter((rule) => rule.key === key).map((rule) => rule.value) };
 }
 
 /** A server that answers "hello", on a socket file or else on loopback. Gives its `host:port`. */

@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
+import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 
@@ -14,16 +15,16 @@ export const probe = path.join(process.env.CORDON_BIN, 'cordon-probe');
 export const slowdown = Number(process.env.CORDON_TEST_SLOWDOWN ?? 1);
 /** False when the suite runs on the landlock back end; see tests/integration/run. */
 export const hasNamespaces = process.env.CORDON_TEST_BACKEND !== 'landlock';
-/** The options of a test about mounts, or about something else that only namespaces give. */
-export const needsNamespaces = { skip: !hasNamespaces && 'not on the landlock back end' };
-const backEndNotice = /^\[cordon\] the landlock back end is in use.*\n/gm;
+/** For a test of mounts, of reduced mode, or of something else that only that back end has. */
+export const testWithNamespaces = hasNamespaces ? test : () => {};
+const backEndNotice = /\[cordon\] the landlock back end is in use.*\r?\n/g;
 export const fixture = (name) => path.join(repository, 'tests/integration/fixtures', name);
 export const installed = (name) => path.join(repository, 'node_modules', name);
 export const referenceServer = (name) => installed(`@modelcontextprotocol/server-${name}/dist/index.js`);
 
 /** Polls until `check` gives something. The limit only keeps a broken build from hanging. */
 export async function eventually(check, what = String(check)) {
-  for (const start = Date.now(); Date.now() - start < 60_000; await sleep(10)) {
+  for (const start = Date.now(); Date.now() - start < Number(process.env.CORDON_TEST_SECONDS ?? 240) * 250; await sleep(10)) {
     const value = await check();
     if (value) return value;
   }
@@ -59,6 +60,7 @@ export class World {
       HOME: this.home,
       PATH: [process.env.CORDON_BIN, '/usr/local/bin', '/usr/bin', '/bin', path.dirname(process.execPath)].join(':'),
       LANG: 'C.UTF-8',
+      ...(!hasNamespaces && { CORDON_TEST_BACKEND: 'landlock' }),
       GIT_AUTHOR_NAME: 'test', GIT_AUTHOR_EMAIL: 'test@example.test',
       GIT_COMMITTER_NAME: 'test', GIT_COMMITTER_EMAIL: 'test@example.test',
     };
