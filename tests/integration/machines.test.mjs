@@ -19,17 +19,17 @@ const seeming = (setting, value) => after(`mount -t tmpfs none /proc/sys/kernel;
 
 async function doctor(world, prefix, program = cordon) {
   const result = await world.exec([...prefix, program, 'doctor', '--json']);
-  const { usable, checks } = JSON.parse(result.stdout);
+  const { usable, checks, isolation } = JSON.parse(result.stdout);
   assert.equal(result.status, usable ? 0 : 1);
   // Whether openat2 works depends on the real kernel.
   const lacking = checks.filter((check) => !check.works && check.name !== 'openat2');
-  return { usable, lacking: lacking.map((check) => check.name).join(), fixes: lacking.map((check) => check.fix).join('\n'), checks };
+  return { usable, isolation, lacking: lacking.map((check) => check.name).join(), fixes: lacking.map((check) => check.fix).join('\n'), checks };
 }
 
 test('doctor finds nothing wrong here, and is right about openat2', async (t) => {
   const world = new World(t);
   const report = await doctor(world, []);
-  assertHas(report, { usable: true, lacking: '' });
+  assertHas(report, { usable: true, lacking: '', isolation: 'namespaces' });
   assert.match(ok(await world.cordon(['doctor'])), /^ok +the broker$/m);
   assert.equal(quiet(await world.confined({ isolation: 'namespaces' }, 'echo ran')), 'ran\n');
   const { works } = report.checks.find((check) => check.name === 'openat2');
@@ -40,7 +40,6 @@ const reduced = {
   'no Landlock': { prefix: without('landlock'), why: /lacks Landlock ABI 2/, lacking: 'the broker,Landlock (ABI 0)' },
   'an outer seccomp listener': { prefix: without('listener'), why: /already listens to seccomp/ },
   'Landlock but an older seccomp': { prefix: without('wait-killable'), why: /WAIT_KILLABLE_RECV/ },
-  'pidfd_getfd refused': { prefix: without('pidfd_getfd'), why: /--cap-add SYS_PTRACE/, briefly: true },
   'process_vm_readv refused': { prefix: without('process_vm_readv'), why: /--cap-add SYS_PTRACE/, briefly: true },
   'a masked /proc': { prefix: maskedProc, why: /a new \/proc cannot be mounted/, lacking: 'a /proc of its own,the broker',
     extra: { enableWeakerNestedSandbox: true } },
@@ -58,7 +57,8 @@ for (const [name, { prefix, why, lacking = 'the broker', extra = {}, briefly }] 
     assertHas(result, { status: 0, stdout: 'a\n', stderr: why });
     assert.match(result.stderr, /^\[cordon\] running without the broker, because .*only for paths that exist now/m);
     assert.match(result.stderr, /allowWrite: ~\/\*\.log is not applied/);
-    assertHas(await doctor(world, prefix), { usable: true, lacking, fixes: why });
+    world.write('~/.config/cordon/profiles/default.json', extra);
+    assertHas(await doctor(world, prefix), { usable: true, lacking, fixes: why, isolation: 'namespaces' });
     assertHas(await run(world, { isolation: 'namespaces' }, 'echo ran'), { status: 125, stdout: '', stderr: why });
   });
   if (briefly) continue;
@@ -138,10 +138,10 @@ test('without the broker, Cordon names the ways to write that no mount closes', 
 /** Init, the command's parent and the command. */
 const ownProcesses = /^\/proc\/1( \/proc\/\d+){2}\n$/;
 
-test('a masked /proc stops the launch, and the error names the option', async (t) => {
+test('a masked /proc stops a launch with namespaces, and the error names the option', async (t) => {
   const world = new World(t);
   const run = (settings) => world.exec([...maskedProc, cordon, ...world.settings(settings), 'echo', 'ran']);
-  assertHas(await run({}), { status: 125, stdout: '', stderr: /set "enableWeakerNestedSandbox": true/ });
+  assertHas(await run({ isolation: 'namespaces' }), { status: 125, stdout: '', stderr: /set "enableWeakerNestedSandbox": true/ });
   assertHas(await run({ enableWeakerNestedSandbox: true, limits: { processes: 9 } }), { status: 125, stdout: '', stderr: /limits.processes need/ });
   // Where /proc can be mounted, the option weakens nothing.
   assertHas(await world.confined({ enableWeakerNestedSandbox: true }, 'echo /proc/[0-9]*'), { stdout: ownProcesses, stderr: '' });
@@ -167,19 +167,57 @@ if (isRoot) {
 const restricted = seeming('apparmor_restrict_unprivileged_userns', 1);
 const profileFor = (path) => `'abi <abi/4.0>, profile cordon "${path}" flags=(unconfined) { userns, }' | sudo tee /etc/apparmor.d/cordon && sudo apparmor_parser -r`;
 const appArmor = profileFor(fs.realpathSync(cordon));
-const unusable = {
+const withoutNamespaces = {
   'user namespaces limited to none': [['unshare', '--map-root-user', 'sh', '-ec', 'echo 0 > /proc/sys/user/max_user_namespaces; exec "$@"', '-'],
     'sudo sysctl user.max_user_namespaces='],
   "Debian's switch for user namespaces off": [[...seeming('unprivileged_userns_clone', 0), ...without('user-namespaces')],
     'sudo sysctl kernel.unprivileged_userns_clone=1'],
   'a container that refuses user namespaces': [without('user-namespaces'), '--security-opt seccomp=unconfined'],
-  'another Cordon around it': [[cordon], 'Inside another Cordon sandbox'],
-  'a kernel before 5.12': [without('mount_setattr'), 'Linux 5.12 or later'],
   // Ubuntu 24.04 lets the namespace be made and denies each capability in it, so any of these may fail first.
   'AppArmor refusing user namespaces': [[...restricted, ...without('user-namespaces')], appArmor],
   'AppArmor refusing the id map': [[...restricted, ...without('id-maps')], appArmor],
   'AppArmor refusing the loopback': [[...restricted, ...without('CAP_NET_ADMIN')], appArmor],
   'AppArmor refusing mounts': [[...restricted, ...without('CAP_SYS_ADMIN')], appArmor],
+};
+for (const [name, prefix] of [...Object.entries(withoutNamespaces).map(([name, [prefix]]) => [name, prefix]), ['a masked /proc', maskedProc]]) {
+  test(`with ${name}, the landlock back end is used, and stderr, doctor and status say so`, async (t) => {
+    const world = new World(t);
+    world.write('~/secret');
+    const settings = world.settings({ filesystem: { allowWrite: ['.', '/dev/kmsg'], denyRead: ['~/secret'] } });
+    const script = 'touch a && echo written; cat ~/secret; touch .bashrc && echo planted; grep CapEff /proc/self/status';
+    const result = await world.exec([...prefix, cordon, ...settings, '-c', script]);
+    assertHas(result, { stdout: 'written\nCapEff:\t0000000000000000\n', stderr: /^\[cordon\] the landlock back end is in use, because (user namespaces|a new .proc)/m });
+    assert.equal(result.stderr.match(/kmsg is not applied/g).length, 1);
+    assertHas(await world.exec([...prefix, cordon, '--isolation', 'namespaces', 'echo', 'ran']), { status: 125, stdout: '' });
+    if (name.includes('loopback')) return; // No real machine refuses that alone, so only a launch finds out.
+    assertHas(await doctor(world, prefix), { usable: true, lacking: '', isolation: 'landlock' });
+    world.write('.mcp.json', { mcpServers: { a: { command: cordon, args: ['cat'] } } });
+    assert.match(ok(await world.exec([...prefix, cordon, 'status'])), /a +confined by landlock/);
+  });
+}
+
+test('the landlock back end can be asked for, and then starts in full or not at all', async (t) => {
+  const world = new World(t);
+  const asked = [cordon, '--isolation', 'landlock', 'readlink', '/proc/self/ns/user'];
+  assertHas(await world.exec(asked), { stdout: `${fs.readlinkSync('/proc/self/ns/user')}\n`, stderr: /landlock back end is in use, because the settings ask/ });
+  for (const feature of ['landlock', 'listener', 'process_vm_readv'])
+    assertHas(await world.exec([...without(feature), ...asked]), { status: 125, stdout: '', stderr: /landlock back end cannot run here, because/ });
+  assertHas(await world.cordon(['--isolation', 'none', 'true']), { status: 125, stderr: /--isolation: expected "auto", "namespaces" or "landlock"/ });
+});
+
+test('without pidfd_getfd, the broker runs in namespaces', async (t) => {
+  const world = new World(t);
+  assertHas(await doctor(world, without('pidfd_getfd')), { usable: true, lacking: '', isolation: 'namespaces' });
+  const { port } = await webOrigin(t, '127.0.0.1');
+  const settings = world.settings({ filesystem: { allowWrite: ['.'] }, network: { allowedDomains: [`localhost:${port}`], proxyVariables: false } });
+  const script = `${probe} file write .bashrc; ${probe} file bind own.sock; getent hosts a.test | wc -l; curl -fs localhost:${port}`;
+  assert.equal(ok(await world.exec([...without('pidfd_getfd'), cordon, ...settings, '-c', script])), 'EPERMok1\nhello localhost\n');
+});
+
+const unusable = {
+  ...Object.fromEntries(Object.entries(withoutNamespaces).map(([name, [prefix, advice]]) => [`${name}, and no Landlock`, [[...prefix, ...without('landlock')], advice]])),
+  'another Cordon around it': [[cordon], 'Inside another Cordon sandbox'],
+  'a kernel before 5.12': [[...without('mount_setattr'), ...without('landlock')], 'Linux 5.12 or later'],
 };
 for (const [name, [prefix, advice]] of Object.entries(unusable)) {
   test(`with ${name}, the server never starts, and the client, stderr and doctor get the fix`, async (t) => {
@@ -200,6 +238,6 @@ test('the AppArmor profile names the real file, and no pattern', async (t) => {
   const world = new World(t);
   const copy = world.write("~/it's [my] *", fs.readFileSync(cordon), 0o755);
   world.link('~/link', copy);
-  const { stderr } = await world.exec([...restricted, ...without('CAP_SYS_ADMIN'), world.path('~/link'), 'true']);
+  const { stderr } = await world.exec([...restricted, ...without('CAP_SYS_ADMIN'), world.path('~/link'), '--isolation', 'namespaces', 'true']);
   assert.ok(stderr.includes(profileFor(`${world.home}/it\\x27s \\x5bmy\\x5d \\x2a`)), stderr);
 });

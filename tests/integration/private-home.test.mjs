@@ -394,7 +394,8 @@ describe('writes', () => {
     const world = new World(t);
     quiet(await run(world, 'mkdir ~/.tool; printf own > ~/.tool/state'));
     const result = await run(world, 'mkdir ~/.tool && printf real > ~/.tool/state && cat ~/.tool.moved-*/state', ['--allow-write', '~/.tool']);
-    assertHas(result, { stdout: 'own', stderr: /was in the way of a grant/, violations: [] });
+    // Without mounts, it is in nothing's way.
+    assertHas(result, { violations: [], ...(hasNamespaces && { stdout: 'own', stderr: /was in the way of a grant/ }) });
     assert.equal(world.read('~/.tool/state'), 'real');
     assertHas(await run(world, 'mkdir -p ~/.stage/data && mv -T ~/.stage ~/.other', ['--allow-write', '~/.other/data']), { status: 1 });
   });

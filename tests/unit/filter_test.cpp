@@ -187,6 +187,10 @@ TEST(Filter, AgreesWithItsTablesUnderEveryOption) {
                                          ? SECCOMP_RET_ERRNO | answers[first - brokered_rows].error
                                      : options.brokered ? kNotify
                                                         : kRefuse;
+      // With garbage in its upper half, a socket option can be in two tables. Either refuses it.
+      const auto is_quiet = [&](const QuietAnswer& row) { return row.match.matches(call); };
+      if (first < brokered_rows && std::ranges::any_of(answers, is_quiet) && run(filter, call) != kAllow)
+        continue;
       ASSERT_EQ(run(filter, call), expected) << near.name << " " << bits;
     }
   }

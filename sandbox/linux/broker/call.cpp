@@ -123,7 +123,8 @@ int Call::install(const Fd& fd, bool close_on_exec) const {
 }
 
 bool Call::is_waiting() const {
-  return ioctl(listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &request_.id) == 0;
+  return TEMP_FAILURE_RETRY(ioctl(listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &request_.id)) == 0 ||
+         errno != ENOENT;
 }
 
 void Call::send(Reply reply) const {
