@@ -17,14 +17,13 @@ option(CORDON_INSTALL "Add Cordon to the install target" ${PROJECT_IS_TOP_LEVEL}
 option(CORDON_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/components.cmake)
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
 
 add_subdirectory(base)
 add_subdirectory(sandbox)
 if(CORDON_PROGRAM)
-  # The rest builds three times faster by folder. The library does not, or init would hold code that it never calls.
-  if(NOT DEFINED CMAKE_UNITY_BUILD)
-    set(CMAKE_UNITY_BUILD ON)
-  endif()
   add_subdirectory(base/json)
   add_subdirectory(mcp)
   add_subdirectory(profiles)

@@ -11,6 +11,8 @@ target_compile_definitions(cordon_asio INTERFACE
   asio=cordon_asio)
 
 cordon_component(base OBJECT EXCLUDE json/writer.cpp)
+# Or asio's static objects would come into init with the rest of this folder.
+set_source_files_properties(loop.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(cordon_base_objects PUBLIC include)
 target_link_libraries(cordon_base_objects PUBLIC Threads::Threads PRIVATE cordon_asio)
 

@@ -200,9 +200,17 @@ test('the landlock back end can be asked for, and then starts in full or not at 
   const world = new World(t);
   const asked = [cordon, '--isolation', 'landlock', 'readlink', '/proc/self/ns/user'];
   assertHas(await world.exec(asked), { stdout: `${fs.readlinkSync('/proc/self/ns/user')}\n`, stderr: /landlock back end is in use, because the settings ask/ });
-  for (const feature of ['landlock', 'listener', 'process_vm_readv'])
+  for (const feature of ['landlock', 'listener'])
     assertHas(await world.exec([...without(feature), ...asked]), { status: 125, stdout: '', stderr: /landlock back end cannot run here, because/ });
   assertHas(await world.cordon(['--isolation', 'none', 'true']), { status: 125, stderr: /--isolation: expected "auto", "namespaces" or "landlock"/ });
+});
+
+test('without process_vm_readv and process_vm_writev, as in Docker 20.10, the landlock back end runs', async (t) => {
+  const world = new World(t);
+  const prefix = ['user-namespaces', 'process_vm_readv', 'process_vm_writev'].flatMap((call) => without(call));
+  const settings = world.settings({ filesystem: { allowWrite: ['.'], privateTmp: true } });
+  const script = `${probe} file write .bashrc; echo four > /tmp/own; stat -c %s /tmp/own; python3 -c 'import ctypes; print(ctypes.CDLL(None).open(8, 0))'`;
+  assert.equal(ok(await world.exec([...prefix, cordon, ...settings, '-c', script])), 'EPERM5\n-1\n');
 });
 
 test('without pidfd_getfd, the broker runs in namespaces', async (t) => {

@@ -115,7 +115,7 @@ test('another process cannot be read, traced, limited or slowed down', async (t)
   const victim = await startVictim(world);
   const command = python(`pid = ${victim.pid}
 def read_memory():
-    try: call(310, 270, pid, struct.pack('PN', ctypes.addressof(ctypes.c_int()), 1), 1, struct.pack('PN', 8, 1), 1, 0)
+    try: call(310, 270, pid, struct.pack('PN', ctypes.addressof(ctypes.c_int()), 1), ctypes.c_long(1), struct.pack('PN', 8, 1), ctypes.c_long(1), ctypes.c_long(0))
     except OSError as error:
         if error.errno != errno.EFAULT: raise
 in_proc = lambda name: lambda: os.close(os.open(f'/proc/{pid}/{name}', os.O_RDONLY))
@@ -132,7 +132,8 @@ worked(**{name: in_proc(name) for name in ['cmdline', 'environ', 'mem', 'maps', 
   assert.equal(lines(ok(await world.bare(command))).length, 22);
 });
 
-test("a second mount of /proc does not lead to Cordon's processes", { skip: process.getuid() !== 0 && 'only root can mount one' }, async (t) => {
+// Only root can mount one.
+if (process.getuid() === 0) test("a second mount of /proc does not lead to Cordon's processes", async (t) => {
   const world = new World(t);
   const machine = await machineFor(world);
   await machine.admin('mkdir again; mount -t proc proc again');
@@ -228,7 +229,7 @@ test('nothing is renamed or linked from a private folder into a grant', async (t
   const world = new World(t);
   const script = `for from in $TMPDIR $HOME/.own; do mkdir -p $from/d/.git/hooks; touch $from/f
     ${probe} file rename $from/d d; ${probe} file link $from/f f; done`;
-  assert.equal(ok(await world.cordon(['--private-home', '--allow-write', '.', '-c', script])), 'EXDEV'.repeat(4));
+  assert.equal(ok(await world.cordon(['--private-home', '--allow-write', '.', '--allow-read', probe, '-c', script])), 'EXDEV'.repeat(4));
   assert.match(ok(await world.bare(script, { env: { TMPDIR: world.mkdir('~/tmp') } })), /^okok/);
 });
 

@@ -124,6 +124,7 @@ std::string run_without(const Arguments& arguments) {
       {"unshare-fs", {SYS_unshare, EPERM, 0, UINT32_MAX, CLONE_FS}},
       {"landlock-scopes", {SYS_landlock_create_ruleset, E2BIG, 1, UINT32_MAX, 3 * sizeof(std::uint64_t)}},
       {"process_vm_readv", {SYS_process_vm_readv, EPERM}},
+      {"process_vm_writev", {SYS_process_vm_writev, EPERM}},
       {"mount_setattr", {SYS_mount_setattr, ENOSYS}},
       {"executable-memfd", {SYS_memfd_create, EACCES, 1, kMemfdExec, kMemfdExec}},
       {"user-namespaces", {SYS_clone, EPERM, 0, CLONE_NEWUSER, CLONE_NEWUSER}},
@@ -147,7 +148,7 @@ std::string run_without(const Arguments& arguments) {
   prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
   const long listener =
       syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, listens ? SECCOMP_FILTER_FLAG_NEW_LISTENER : 0, &program);
-  if (listens) fcntl(static_cast<int>(listener), F_SETFD, 0);
+  if (listens && listener >= 0) fcntl(static_cast<int>(listener), F_SETFD, 0);
   std::vector<char*> argv;
   for (size_t i = 1; i < arguments.size(); ++i) argv.push_back(const_cast<char*>(arguments[i].c_str()));
   argv.push_back(nullptr);

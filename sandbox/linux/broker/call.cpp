@@ -14,26 +14,32 @@
 #include "sandbox/linux/kernel/processes.hpp"
 
 namespace cordon {
-namespace {
 
-void transfer(decltype(process_vm_readv) copy, pid_t thread, std::uint64_t address, void* local,
-              size_t size) {
+void Call::transfer(int direction, std::uint64_t address, void* local, size_t size) const {
   if (size == 0) return;
+  const bool reads = direction == O_RDONLY;
   const iovec ours{local, size};
   const iovec theirs{reinterpret_cast<void*>(address), size};  // NOLINT(performance-no-int-to-ptr)
-  if (static_cast<size_t>(or_fail(copy(thread, &ours, 1, &theirs, 1, 0))) != size) throw CallError{EFAULT};
+  ssize_t copied = (reads ? process_vm_readv : process_vm_writev)(thread(), &ours, 1, &theirs, 1, 0);
+  // Docker 20.10 refuses those two calls, but not the file, which has the same ptrace check and is slower.
+  if (copied < 0 && errno == EPERM) {
+    const Fd memory(openat(proc_, (std::to_string(thread()) + "/mem").c_str(), direction | O_CLOEXEC));
+    if (!memory) throw CallError{EPERM};
+    const auto offset = static_cast<off_t>(address);
+    copied = reads ? pread(memory.get(), local, size, offset) : pwrite(memory.get(), local, size, offset);
+    errno = EFAULT;
+  }
+  if (static_cast<size_t>(or_fail(copied)) != size) throw CallError{EFAULT};
 }
 
-}  // namespace
-
 void Call::read(std::uint64_t address, void* into, size_t size) const {
-  transfer(process_vm_readv, thread(), address, into, size);
+  transfer(O_RDONLY, address, into, size);
   require_waiting();
 }
 
 void Call::write(std::uint64_t address, const void* from, size_t size) const {
   require_waiting();
-  transfer(process_vm_writev, thread(), address, const_cast<void*>(from), size);
+  transfer(O_WRONLY, address, const_cast<void*>(from), size);
 }
 
 std::string Call::read_string(std::uint64_t address, size_t limit) const {

@@ -40,7 +40,7 @@ std::vector<SyscallMatch> init_syscalls(const FilterOptions& options) {
       {CORDON_CALL(ioctl), {equals(1, abi::kSeccompNotifySetFlags)}},
 
       // Descriptors.
-      {CORDON_CALL(dup3)}, {CORDON_CALL(pread64)},
+      {CORDON_CALL(dup3)}, {CORDON_CALL(pread64)}, {CORDON_CALL(pwrite64)},
       {CORDON_CALL(fcntl), {equals(1, F_GETFL)}}, {CORDON_CALL(fcntl), {equals(1, F_SETFL)}},
       {CORDON_CALL(fcntl), {equals(1, F_DUPFD_CLOEXEC)}}, {CORDON_CALL(fcntl), {equals(1, F_OFD_SETLK)}},
 

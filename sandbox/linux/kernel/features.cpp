@@ -59,8 +59,6 @@ constexpr unsigned long kProcNamespaces = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NE
 std::string why_no_broker(int landlock_abi, char highest_ptrace_scope) {
   if (landlock_abi < 2) return "this kernel lacks Landlock ABI 2 (Linux 5.19, with landlock in lsm=)";
   if (!knows_listener_flags()) return "this kernel lacks SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (Linux 5.19)";
-  if (process_vm_readv(getpid(), nullptr, 0, nullptr, 0, 0) != 0)
-    return "process_vm_readv is refused here (a container needs --cap-add SYS_PTRACE)";
   if (prctl(PR_GET_SECCOMP) != 0 && !succeeds_in_child(0, can_listen))
     return "an outer sandbox already listens to seccomp";
   const char scope = read_file("/proc/sys/kernel/yama/ptrace_scope").value_or("")[0];
@@ -75,6 +73,9 @@ KernelFeatures probe_kernel(bool may_share_proc) {
   features.own_proc = !may_share_proc || !succeeds_in_child(kProcNamespaces, only_proc_is_refused);
   features.can_copy_descriptors = syscall(SYS_pidfd_getfd, -1, 0, 0) < 0 && errno == EBADF;
   features.why_no_broker = why_no_broker(features.landlock_abi, '2');
+  // The file in /proc is closed to the broker if its process is not dumpable, as it may be here.
+  if (features.brokered() && process_vm_readv(getpid(), nullptr, 0, nullptr, 0, 0) != 0)
+    features.why_no_broker = "process_vm_readv is refused here (a container needs --cap-add SYS_PTRACE)";
   if (features.brokered() && !features.own_proc) {
     features.why_no_broker =
         "a new /proc cannot be mounted here, so enableWeakerNestedSandbox shares the outer one";

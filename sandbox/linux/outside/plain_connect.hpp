@@ -3,6 +3,7 @@
 // The gateway's half of a plain connect(2).
 
 #include "sandbox/linux/control/messages.hpp"
+#include "sandbox/net/async.hpp"
 #include "sandbox/net/gate.hpp"
 
 namespace cordon {

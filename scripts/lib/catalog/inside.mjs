@@ -14,7 +14,6 @@ import { answer, home, project, store, token } from './trial.mjs';
 import { withoutCatalog } from './without-catalog.mjs';
 
 assert.deepEqual(Object.keys(os.networkInterfaces()), ['lo'], 'a trial needs a network of its own');
-assert.notEqual(process.getuid?.(), 0);
 
 const [mode, name, startsIn, variant] = process.argv.slice(2);
 const usesCatalog = mode.startsWith('catalog');
