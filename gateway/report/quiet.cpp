@@ -20,7 +20,6 @@ constexpr auto kHarmlessProbes = std::to_array<Probe>({
     {ViolationKind::syscall, "io_uring_setup"},            // libuv, at start
     {ViolationKind::file_write, "/__pycache__"},           // Python, beside each module
     {ViolationKind::file_write, "/var/cache/fontconfig"},  // fontconfig, before it uses the user's cache
-    {ViolationKind::socket, "address family 10"},          // curl, to see whether there is IPv6
     {ViolationKind::socket, "/run/nscd/socket"},           // glibc, to look up users and hosts
     {ViolationKind::socket, "/run/systemd/userdb/"},
     {ViolationKind::socket, "/var/lib/sss/pipes/nss"},
@@ -59,7 +58,7 @@ bool QuietList::covers(const Violation& violation, bool starting_up) const {
 }
 
 bool is_usually_a_probe(const Violation& violation) {
-  return violation.kind == ViolationKind::socket && violation.rule.ends_with(" datagram sockets");
+  return violation.kind == ViolationKind::socket && violation.rule.ends_with("Unix datagram sockets");
 }
 
 }  // namespace cordon

@@ -78,6 +78,7 @@ void plan_path_map(Survey& survey) {
     if (site.keep_visible && (!is_within(path, "/dev") || is_within(path, "/dev/shm"))) keep_visible(path);
   }
 
+  map.writable_roots = {survey.writable_roots.begin(), survey.writable_roots.end()};
   map.reachable = {survey.working_directory, map.run_folder, map.home_copy};
   for (const Symlink& symlink : survey.symlinks) {
     keep_visible(symlink.path);

@@ -161,6 +161,12 @@ class RuleResolver {
       const auto trace = writable_.contains(path) ? trace_unless_silent(path) : std::nullopt;
       if (trace) resolved_.deny(&FileRules::deny_write, {*trace, "", {Source::own_file}});
     }
+    // Those of sandboxes without mounts. `deny_run_folders` does more, which would need mounts here.
+    for (const char* place : kRunFolderPlaces) {
+      if (options_.has_mounts && writable_.contains(place))
+        rules_.deny_write.push_back(
+            {PathPattern(place, std::string(kRunFolderPrefix) + "*"), {Source::own_file}});
+    }
     protect_programs(resolved_, options_.search_path);
   }
 

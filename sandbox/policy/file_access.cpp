@@ -104,6 +104,9 @@ Refusal ungranted_write(const FileRules& rules, std::string_view path, const Typ
 
 std::optional<Refusal> check_real_path(const FileRules& rules, const FileAccess& access,
                                        const TypeLookup& type_of) {
+  // The next launch would follow it.
+  if (access.type == FileType::symlink && std::ranges::count(rules.kept_folders, access.path) > 0)
+    return Refusal{"a symlink here would redirect a private folder"};
   if (is_within_any(access.path, rules.kept_folders)) return std::nullopt;
   const Components path = components_of(access.path);
   if (const auto denial = rules.write_denied_by(path, access.type)) return Refusal::by(denial->rule->source);

@@ -3,6 +3,7 @@
 // Without mounts, the sandbox's own files lie in folders of the host's. The broker translates between the
 // paths that the rules and the command use, and the real ones.
 
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,10 @@
 namespace cordon {
 
 struct FileRules;
+
+/// Where run folders are made. Not $TMPDIR, since every sandbox has to know where the others' are.
+inline constexpr std::array kRunFolderPlaces{"/tmp", "/var/tmp", "/dev/shm"};
+inline constexpr std::string_view kRunFolderPrefix = "cordon-run-";
 
 /// All is empty where there are mounts.
 struct PathMap {
@@ -27,6 +32,8 @@ struct PathMap {
   std::vector<std::string> reachable;
   /// Where the command's Landlock domain lets it run programs.
   std::vector<std::string> runnable;
+  /// What would be the writable mounts. None can be removed, and nothing is linked from one into another.
+  std::vector<std::string> writable_roots;
 
   bool is_on() const { return !run_folder.empty(); }
   /// Holds the listings that the command gets of folders which it may see only in part.

@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { loadClient, sized } from './support/load.mjs';
-import { World, cordon, eventually, processesWith } from './support/world.mjs';
+import { World, cordon, eventually, hasNamespaces, processesWith } from './support/world.mjs';
 
 const IN_FLIGHT = 1000;
 const smallMessages = { limits: { messageBytes: 1 << 20 } };
@@ -117,8 +117,8 @@ test('SIGKILL at any moment of the start leaves no process, file or mount', asyn
     const output = await Promise.race([new Promise((resolve) => child.stdout.once('data', resolve)), child.done]);
     const taken = performance.now() - begun;
     assert.equal(String(output.stderr ?? output), 'up\n');
-    assert.ok(running() >= 3);
-    assert.ok(processesWith(world.root, 'mountinfo').some((pid) => processesWith('cordon-init').includes(pid)));
+    assert.ok(running() >= (hasNamespaces ? 3 : 2));
+    assert.equal(hasNamespaces, processesWith(world.root, 'mountinfo').some((pid) => processesWith('cordon-init').includes(pid)));
     await eventually(() => world.exists('~/.local/state/cordon/audit.jsonl'));
     child.kill('SIGKILL');
     await child.done;

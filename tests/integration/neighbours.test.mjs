@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import { describe, test } from 'node:test';
 import { machineFor } from './support/machine.mjs';
 import { shellIn } from './support/shell.mjs';
-import { World, assertHas, cordon, eventually, hasNamespaces, ok, probe, processesWith, quiet } from './support/world.mjs';
+import { World, assertHas, cordon, eventually, hasNamespaces, ok, probe, processesWith, quiet, testWithNamespaces } from './support/world.mjs';
 
 const python = (code, ...args) => ['python3', '-uc', `import ctypes, errno, fcntl, os, platform, resource, signal, socket, struct, sys, time
 libc = ctypes.CDLL(None, use_errno=True)
@@ -22,7 +22,7 @@ const lines = (text) => text.split('\n').filter(Boolean);
 
 async function start(world, argv, options) {
   const child = world.spawn(argv, options);
-  await child.says('up');
+  await eventually(() => /up.*\n/.test(child.output()));
   return child;
 }
 
@@ -83,6 +83,30 @@ except ProcessLookupError: print('gone')`);
     assert.equal(ok(await world.bare(command)), '-15 -9 -10\n10\ngone\n');
   });
 
+  test("on a terminal, the server can neither join its caller's group nor have the terminal signal it", async (t) => {
+    const world = new World(t);
+    const server = python(`shell = int(sys.argv[1]); signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+def by_terminal():
+    os.tcsetpgrp(0, shell); fcntl.fcntl(0, fcntl.F_SETSIG, signal.SIGWINCH); fcntl.fcntl(0, fcntl.F_SETFL, os.O_ASYNC)
+    print('type'); time.sleep(0.3)
+try: by_terminal()
+except OSError: print('type')
+worked(joined=lambda: os.setpgid(0, shell), own=lambda: os.setpgid(0, os.getpid()))`);
+    // It stands for a shell, which gives a job a group of its own.
+    world.write('shell.py', `import json, os, signal, subprocess
+signal.signal(signal.SIGWINCH, lambda *_: print('hit', flush=True)); signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+subprocess.run(json.load(open('job.json')) + [str(os.getpid())], preexec_fn=lambda: (os.setpgid(0, 0), os.tcsetpgrp(0, os.getpid())))`);
+    const outcome = async (command) => {
+      world.write('job.json', JSON.stringify(command));
+      const terminal = world.spawn(['script', '--quiet', '--return', '--command', 'exec python3 shell.py', '/dev/null']);
+      await terminal.says('type');
+      terminal.stdin.write('\n');
+      return [...new Set(ok(await terminal.done).match(/^(hit|joined|own)/gm))].sort().join();
+    };
+    assert.equal(await outcome([...prefix, cordon, ...server]), 'own');
+    assert.equal(await outcome(server), 'hit,joined,own');
+  });
+
   test('when the gateway is killed, all of the server ends, and nothing else', async (t) => {
     const world = new World(t);
     const bystander = await startVictim(world);
@@ -108,6 +132,19 @@ print('up', os.environ['TMPDIR']); time.sleep(99)`, marker)]);
     bystander.kill('SIGUSR1');
     await bystander.says('end');
   });
+});
+
+test('children that keep stopping do not keep the sandbox alive', async (t) => {
+  const world = new World(t);
+  const gateway = await start(world, [cordon, '--raw', ...python(`
+import subprocess
+orphans = subprocess.run('for i in $(seq 1500); do sleep 99 > /dev/null 2>&1 & echo $!; done', shell=True, stdout=subprocess.PIPE).stdout.split()
+for round in range(10_000):
+    for pid in map(int, orphans): os.kill(pid, signal.SIGCONT); os.kill(pid, signal.SIGSTOP)
+    if round == 2: print('up')
+print('survived')`)]);
+  gateway.kill('SIGKILL');
+  assert.equal((await gateway.done).stdout, 'up\n');
 });
 
 test('another process cannot be read, traced, limited or slowed down', async (t) => {
@@ -137,10 +174,13 @@ if (process.getuid() === 0) test("a second mount of /proc does not lead to Cordo
   const world = new World(t);
   const machine = await machineFor(world);
   await machine.admin('mkdir again; mount -t proc proc again');
-  const script = ['sh', '-c', 'for name in mem environ fd/3; do true 2> /dev/null < again/self/$name && echo $name; done; true'];
-  // With namespaces it is the host's /proc, in which "self" is the command.
-  if (!hasNamespaces) assert.equal(ok(await world.exec([...machine.asUser, cordon, ...script])), '');
-  assert.equal(ok(await world.exec([...machine.asUser, ...script])), 'mem\nenviron\n');
+  const script = (arrow) => ['sh', '-c', `for name in mem environ fd/3; do true 2> /dev/null ${arrow} again/self/$name && echo $name; done; true`];
+  const confined = (arrow) => world.exec([...machine.asUser, cordon, '--allow-write', '.', ...script(arrow)]);
+  // With namespaces the kernel makes an open for reading, so "self" is the command.
+  if (!hasNamespaces) assert.equal(ok(await confined('<')), '');
+  assert.equal(ok(await confined('>>')), '');
+  assert.equal(ok(await world.exec([...machine.asUser, ...script('<')])), 'mem\nenviron\n');
+  assert.match(ok(await world.exec([...machine.asUser, ...script('>>')])), /^mem/);
 });
 
 test("the host's System V objects and message queues are out of reach", async (t) => {
@@ -231,6 +271,69 @@ test('nothing is renamed or linked from a private folder into a grant', async (t
     ${probe} file rename $from/d d; ${probe} file link $from/f f; done`;
   assert.equal(ok(await world.cordon(['--private-home', '--allow-write', '.', '--allow-read', probe, '-c', script])), 'EXDEV'.repeat(4));
   assert.match(ok(await world.bare(script, { env: { TMPDIR: world.mkdir('~/tmp') } })), /^okok/);
+});
+
+test('the top of a grant or of a kept folder cannot be removed, moved or linked into another grant', async (t) => {
+  const world = new World(t);
+  const settings = { filesystem: { allowWrite: ['.', '~/empty', '~/full', '~/notes'] }, env: { set: { KEPT: '${cache}' } } };
+  const script = `f="${probe} file"; $f rmdir $KEPT; $f rename $KEPT moved; $f rmdir ~/empty; $f unlink ~/notes; $f link ~/full/file hard; $f rename ~/full here`;
+  const make = () => [world.mkdir('~/empty'), world.write('~/full/file'), world.write('~/notes')];
+  make();
+  assert.equal(ok(await world.confined(settings, script)), 'EROFSEROFSEROFSEROFSEXDEVEROFS');
+  assert.equal(ok(await world.bare(script, { env: { KEPT: world.mkdir('~/kept') } })), 'okENOENTokokokok');
+});
+
+test('no symlink takes the place of a kept folder that the user has removed', async (t) => {
+  const world = new World(t);
+  const server = shellIn(world, [cordon, '--raw', ...world.settings({ env: { set: { KEPT: '${cache}' } } })]);
+  const kept = (await server('echo $KEPT')).trim();
+  fs.rmSync(kept, { recursive: true });
+  await server('ln -s $HOME $KEPT');
+  assert.notEqual(fs.lstatSync(kept, { throwIfNoEntry: false })?.isSymbolicLink(), true);
+  ok(await world.bare(['ln', '-sfT', world.home, `${kept}-control`]));
+});
+
+testWithNamespaces("a sandbox with mounts cannot write another's run folder", async (t) => {
+  const world = new World(t);
+  const folder = (await shellIn(world, [cordon, '--raw', '--isolation', 'landlock'])('echo $TMPDIR')).trim();
+  const write = [probe, 'file', 'write', `${folder}/file`];
+  assert.equal(ok(await world.confined({ filesystem: { allowWrite: ['/tmp'] } }, write)), 'EPERM');
+  assert.equal(ok(await world.bare(write)), 'ok');
+});
+
+test('a launch removes the run folders that were abandoned, and none that is in use', async (t) => {
+  const world = new World(t);
+  const launch = [cordon, '--raw', '--isolation', 'landlock'];
+  const folders = [fs.mkdtempSync('/tmp/cordon-run-'), (await shellIn(world, launch)('echo $TMPDIR')).match(/^\/tmp\/[^/]+/)[0]];
+  for (const folder of folders) fs.utimesSync(folder, 0, 0);
+  ok(await world.exec([...launch, 'true']));
+  assert.deepEqual(folders.map(fs.existsSync), [false, true]);
+});
+
+test("a file system's own requests are refused where no read-only mount would stop them", async (t) => {
+  const world = new World(t);
+  world.write('file');
+  // FS_IOC_GETFLAGS, and ext4's request to allocate delayed blocks, which needs only ownership and a writable mount.
+  const command = python("worked(flags=lambda: fcntl.ioctl(open('file'), 0x80086601, bytes(8)), allocate=lambda: fcntl.ioctl(open('file'), 0x660c))");
+  const result = await world.confined({}, command);
+  assert.doesNotMatch(ok(result), /allocate/);
+  assert.equal(result.violations.length, hasNamespaces ? 0 : 1);
+  assert.equal(ok(await world.bare(command)).includes('flags'), result.stdout.includes('flags'));
+});
+
+test('a program that cannot be read is refused with a report', async (t) => {
+  const world = new World(t);
+  const result = await world.confined({}, `${world.write('sealed', fs.readFileSync('/bin/true'), 0o111)}; echo $?`);
+  if (!hasNamespaces) assertHas(result, { stdout: '126\n', stderr: /must be readable/ });
+  assert.equal(ok(await world.bare('./sealed; echo $?')), '0\n');
+});
+
+// Only root can mount one.
+if (process.getuid() === 0) test('without namespaces, a /proc that hides processes stops the launch', async (t) => {
+  const world = new World(t);
+  const under = (options) => world.exec(['unshare', '--mount', 'sh', '-c', `mount -t proc -o ${options} proc /proc && cordon --isolation landlock echo up`]);
+  assertHas(await under('hidepid=2,gid=12345'), { status: 125, stdout: '', stderr: /hidepid/ });
+  assert.equal(ok(await under('hidepid=0')), 'up\n');
 });
 
 test('a process that makes itself undumpable can still open files', async (t) => {

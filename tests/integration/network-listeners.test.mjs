@@ -131,6 +131,30 @@ print(socket.socket(socket.AF_UNIX).connect_ex('\\0shared'), socket.socket(socke
   }
 });
 
-test("Node lists the machine's interfaces", async (t) => {
-  assert.equal(quiet(await new World(t).confined({}, ['node', '-p', "'lo' in os.networkInterfaces()"])), 'true\n');
+test('a port that the server has closed refuses connections at once', async (t) => {
+  const world = new World(t);
+  const command = python(`
+picked = socket.socket(); picked.bind(('127.0.0.1', 7030)); picked.close()
+server = socket.socket(); server.bind(('127.0.0.1', 7031)); server.listen()
+client = socket.create_connection(('127.0.0.1', 7031)); server.accept()[0].close(); client.close(); server.close()
+for port in [7030, 7031]:
+    try: socket.create_connection(('127.0.0.1', port), 5)
+    except OSError as error: print(type(error).__name__)`);
+  assert.equal(ok(await world.confined({}, command)), 'ConnectionRefusedError\n'.repeat(2));
+});
+
+test('a UDP socket has no route, and binding one is reported where the network is shared', async (t) => {
+  const result = await new World(t).confined({}, python(`
+print(errno.errorcode[socket.socket(type=socket.SOCK_DGRAM).connect_ex(('203.0.113.1', 53))])
+try: socket.socket(type=socket.SOCK_DGRAM).bind(('127.0.0.1', 7040))
+except PermissionError: print('refused')`));
+  assert.equal(ok(result), hasNamespaces ? 'ENETUNREACH\n' : 'ENETUNREACH\nrefused\n');
+  assert.deepEqual(result.violations.map(({ target }) => target), hasNamespaces ? [] : ['a UDP port']);
+});
+
+test("Node and Java list the machine's interfaces", async (t) => {
+  const world = new World(t);
+  assert.equal(quiet(await world.confined({}, ['node', '-p', "'lo' in os.networkInterfaces()"])), 'true\n');
+  world.write('List.java', 'class List { public static void main(String[] a) throws Exception { System.out.println(java.net.NetworkInterface.getByName("lo").isLoopback()); } }');
+  assert.equal(ok(await world.confined({}, ['java', '-XX:-UsePerfData', 'List.java'])), 'true\n');
 });

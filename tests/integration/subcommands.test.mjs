@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { describe, test } from 'node:test';
 import { greeter, policyOf, report } from './support/policy.mjs';
-import { World, assertHas, cordon, ok, quiet } from './support/world.mjs';
+import { World, assertHas, cordon, hasNamespaces, ok, quiet } from './support/world.mjs';
 
 const OWN = '~/.config/cordon/profiles/s.json';
 const LOG = '~/.local/state/cordon/audit.jsonl';
@@ -379,7 +379,7 @@ describe('doctor', () => {
   test('finds that the sandbox and the broker work', async (t) => {
     const world = new World(t);
     assertHas(await report(world, ['doctor']), { usable: true });
-    assert.match(ok(await world.cordon(['doctor'])), /^ok +namespaces[^]*^ok +the broker$/m);
+    assert.match(ok(await world.cordon(['doctor'])), new RegExp(`^the ${hasNamespaces ? 'namespaces' : 'landlock'} back end is in use[^]*^ok +the broker$`, 'm'));
   });
 
   test('says what is lost, and the fix', async (t) => {

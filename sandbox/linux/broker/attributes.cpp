@@ -1,6 +1,8 @@
 // Modes, owners, times, sizes and extended attributes. Landlock covers none of these but the size,
 // so no call here is ever left to the kernel.
 
+#include <linux/fiemap.h>
+#include <linux/fs.h>
 #include <linux/limits.h>
 #include <sys/xattr.h>
 #include <utime.h>
@@ -131,7 +133,27 @@ Reply set_size(Context& context, const Call& call) {
   return Reply::result(ftruncate(file.get(), size));
 }
 
+/// A file system's own requests often need only ownership and a writable mount.
+Reply check_file_system_request(Context& /*context*/, const Call& call) {
+  // These read, or need a descriptor that is open for writing.
+  constexpr auto kHarmless = std::to_array<unsigned long>(
+      {FS_IOC_GETFLAGS, FS_IOC_FSGETXATTR, FS_IOC_FIEMAP, FICLONE, FICLONERANGE});
+  if (std::ranges::count(kHarmless, call.arg(1) & UINT32_MAX) > 0) return Reply::continue_in_kernel();
+  report({ViolationKind::syscall, std::string(call.name), std::string(call.name),
+          "without namespaces, the sandbox refuses a file system's own ioctl requests"});
+  return Reply::error(ENOTTY);
+}
+
 }  // namespace
+
+std::vector<Handler> ioctl_handlers(const FilterOptions& options) {
+  if (options.has_namespaces) return {};
+  std::vector<Handler> handlers;
+  // ext4, XFS, NILFS, OCFS2, ZFS, Btrfs, Ceph, bcachefs, SMB and F2FS.
+  for (const unsigned type : {0x66, 0x58, 0x6e, 0x6f, 0x83, 0x94, 0x97, 0xbc, 0xcf, 0xf5})
+    handlers.push_back({{CORDON_CALL(ioctl), {equals(1, type << 8, 0xff00)}}, check_file_system_request});
+  return continuing(std::move(handlers));
+}
 
 std::vector<Handler> attribute_handlers() {
   constexpr int kNoFollow = AT_SYMLINK_NOFOLLOW;

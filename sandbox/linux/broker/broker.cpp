@@ -53,9 +53,9 @@ std::vector<Handler> continuing(std::vector<Handler> handlers) {
 
 std::vector<Handler> all_handlers(const FilterOptions& options) {
   std::vector<Handler> all;
-  for (const auto& family :
-       {lookup_handlers(options), open_handlers(options), probe_handlers(options), entry_handlers(),
-        attribute_handlers(), socket_handlers(options), process_handlers(options), limit_handlers(options)}) {
+  for (const auto& family : {lookup_handlers(options), open_handlers(options), probe_handlers(options),
+                             entry_handlers(), attribute_handlers(), ioctl_handlers(options),
+                             socket_handlers(options), process_handlers(options), limit_handlers(options)}) {
     all.insert(all.end(), family.begin(), family.end());
   }
   return all;

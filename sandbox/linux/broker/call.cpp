@@ -14,32 +14,45 @@
 #include "sandbox/linux/kernel/processes.hpp"
 
 namespace cordon {
+namespace {
 
-void Call::transfer(int direction, std::uint64_t address, void* local, size_t size) const {
-  if (size == 0) return;
-  const bool reads = direction == O_RDONLY;
+ssize_t transfer(decltype(process_vm_readv) copy, pid_t thread, std::uint64_t address, void* local,
+                 size_t size) {
   const iovec ours{local, size};
   const iovec theirs{reinterpret_cast<void*>(address), size};  // NOLINT(performance-no-int-to-ptr)
-  ssize_t copied = (reads ? process_vm_readv : process_vm_writev)(thread(), &ours, 1, &theirs, 1, 0);
-  // Docker 20.10 refuses those two calls, but not the file, which has the same ptrace check and is slower.
-  if (copied < 0 && errno == EPERM) {
-    const Fd memory(openat(proc_, (std::to_string(thread()) + "/mem").c_str(), direction | O_CLOEXEC));
-    if (!memory) throw CallError{EPERM};
-    const auto offset = static_cast<off_t>(address);
-    copied = reads ? pread(memory.get(), local, size, offset) : pwrite(memory.get(), local, size, offset);
-    errno = EFAULT;
-  }
-  if (static_cast<size_t>(or_fail(copied)) != size) throw CallError{EFAULT};
+  return copy(thread, &ours, 1, &theirs, 1, 0);
+}
+
+}  // namespace
+
+Fd Call::open_memory(int access) const {
+  Fd memory(openat(proc_, (std::to_string(thread()) + "/mem").c_str(), access | O_CLOEXEC));
+  if (!memory && errno != EACCES) throw CallError{errno};
+  require_waiting();
+  return memory;
 }
 
 void Call::read(std::uint64_t address, void* into, size_t size) const {
-  transfer(O_RDONLY, address, into, size);
+  if (size == 0) return;
+  ssize_t copied = transfer(process_vm_readv, thread(), address, into, size);
+  // Docker 20.10 refuses that call, but not the file, which is slower.
+  if (copied < 0 && errno == EPERM) {
+    const Fd memory = open_memory(O_RDONLY);
+    if (!memory) throw CallError{EPERM};
+    copied = pread(memory.get(), into, size, static_cast<off_t>(address));
+  }
+  if (static_cast<size_t>(copied) != size) throw CallError{EFAULT};
   require_waiting();
 }
 
 void Call::write(std::uint64_t address, const void* from, size_t size) const {
-  require_waiting();
-  transfer(O_WRONLY, address, const_cast<void*>(from), size);
+  // Unlike the thread's id, the file cannot come to mean a thread of the broker's. Only with namespaces can
+  // a process that is not dumpable be written to, and its file is closed to the broker.
+  const Fd memory = open_memory(O_WRONLY);
+  const ssize_t copied = memory
+                             ? pwrite(memory.get(), from, size, static_cast<off_t>(address))
+                             : transfer(process_vm_writev, thread(), address, const_cast<void*>(from), size);
+  if (size > 0 && static_cast<size_t>(copied) != size) throw CallError{EFAULT};
 }
 
 std::string Call::read_string(std::uint64_t address, size_t limit) const {

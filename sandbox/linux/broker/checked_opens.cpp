@@ -1,9 +1,7 @@
 #include "sandbox/linux/broker/checked_opens.hpp"
 
-#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <sys/ioctl.h>
-#include <sys/statfs.h>
 #include <sys/sysmacros.h>
 
 #include <algorithm>
@@ -72,14 +70,6 @@ Reply open_device(Context& context, const Call& call, Location& device, int flag
     return reopen(call, device, flags);
   auto terminal = own_terminal(context, "/dev/pts/" + std::to_string(minor(number)));
   return terminal ? reopen(call, *terminal, flags) : Reply::error(ENOENT);
-}
-
-/// Any mount of procfs has the broker's own memory in it.
-bool is_in_any_procfs(const Context& context, const Location& location) {
-  if (context.resolver.is_in_proc(location)) return true;
-  if (major(location.status.st_dev) != 0 || location.status.st_blocks != 0) return false;
-  struct statfs file_system {};
-  return fstatfs(location.target.get(), &file_system) != 0 || file_system.f_type == PROC_SUPER_MAGIC;
 }
 
 Reply open_in_procfs(const Context& context, const Call& call, Location& location, int flags) {
@@ -160,7 +150,7 @@ Reply open_if_readable(Context& context, const Call& call, Location& location, i
   if (location.type() == FileType::symlink) return Reply::error(ELOOP);
   if (S_ISCHR(location.status.st_mode) || S_ISBLK(location.status.st_mode))
     return open_device(context, call, location, flags);
-  if (location.path.starts_with('/') && is_in_any_procfs(context, location))
+  if (location.path.starts_with('/') && is_in_any_procfs(location))
     return open_in_procfs(context, call, location, flags);
   const FileRules& rules = context.guard.rules();
   const bool is_seen_in_part =

@@ -70,6 +70,7 @@ Reply remove_entry(Context& context, const Call& call, int folder, size_t path, 
   if (!at.is_dot() && is_folder != (flags == AT_REMOVEDIR)) return Reply::error(is_folder ? EISDIR : ENOTDIR);
   if (!at.is_dot()) context.guard.require_change(call, at, at.type(), FileAccess::Act::remove);
   if (!is_on_host) {
+    if (context.guard.is_writable_root(at)) return Reply::error(EROFS);
     const int result = unlinkat(at.folder.get(), at.entry().c_str(), flags);
     if (result == 0 || at.is_dot() || !is_held_by_old_mount(context, at)) return Reply::result(result);
   }
@@ -130,6 +131,7 @@ Reply rename_entry(Context& context, const Call& call, PathArgument old_name, Pa
   if (exchange) guard.require_move(call, to, from);
   if (to.target) guard.require_change(call, to, to.type());
   if ((flags & RENAME_WHITEOUT) != 0) guard.require_change(call, from, FileType::other);
+  if (!from.is_changed_on_host && guard.is_writable_root(from)) return Reply::error(EROFS);
   if (!from.is_changed_on_host && !to.is_changed_on_host && guard.may_share_mount(from, to)) {
     const int result = renameat2(from.folder.get(), entry_as_checked(from).c_str(), to.folder.get(),
                                  (exchange ? entry_as_checked(to) : to.entry()).c_str(), flags);
@@ -137,8 +139,7 @@ Reply rename_entry(Context& context, const Call& call, PathArgument old_name, Pa
   }
   const bool saves_dotfile = to.is_changed_on_host && guard.is_private(from) && S_ISREG(from.status.st_mode);
   if (saves_dotfile && (flags & ~RENAME_NOREPLACE) == 0) return move_file_to_host(context, call, from, to);
-  if (guard.is_private(from) || guard.is_private(to) || !guard.may_share_mount(from, to))
-    return Reply::error(EXDEV);
+  if (guard.is_private(from) || guard.is_private(to)) return Reply::error(EXDEV);
   return rename_between_grants(guard.lock(), from, to, flags);
 }
 

@@ -77,11 +77,18 @@ bool Guard::is_private(const Location& location) const {
          (rules_->private_home.is_own_copy(location.path) && is_on_home_mount(location));
 }
 
+bool Guard::is_writable_root(const Location& location) const {
+  return !is_private(location) && std::ranges::count(rules_->path_map.writable_roots, location.path) > 0;
+}
+
 bool Guard::may_share_mount(const Location& a, const Location& b) const {
-  const auto kind = [this](const Location& location) {
-    return std::pair(is_private(location), is_within_any(location.path, rules_->kept_folders));
+  if (!rules_->path_map.is_on()) return true;
+  if (is_private(a) || is_private(b)) return is_private(a) == is_private(b);
+  const auto holds_both_or_neither = [&](const std::string& root) {
+    return is_within(a.path, root) == is_within(b.path, root);
   };
-  return !rules_->path_map.is_on() || kind(a) == kind(b);
+  return !is_writable_root(a) && !is_writable_root(b) &&
+         std::ranges::all_of(rules_->path_map.writable_roots, holds_both_or_neither);
 }
 
 /// A pipe, or a file that has been unlinked, has no path for a rule to match. But where no read-only mount

@@ -51,6 +51,8 @@ class Guard {
 
   /// Whether it is on one of the sandbox's own file systems, or in its own copy of the home folder.
   bool is_private(const Location& location) const;
+  /// See `PathMap::writable_roots`.
+  bool is_writable_root(const Location& location) const;
   /// False for what must not be renamed or linked from one to the other, since it follows different rules.
   /// Where there are mounts, the kernel sees to that.
   bool may_share_mount(const Location& a, const Location& b) const;

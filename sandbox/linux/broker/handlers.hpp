@@ -69,6 +69,7 @@ std::vector<Handler> open_handlers(const FilterOptions& options);
 std::vector<Handler> probe_handlers(const FilterOptions& options);
 std::vector<Handler> entry_handlers();
 std::vector<Handler> attribute_handlers();
+std::vector<Handler> ioctl_handlers(const FilterOptions& options);
 std::vector<Handler> socket_handlers(const FilterOptions& options);
 std::vector<Handler> process_handlers(const FilterOptions& options);
 std::vector<Handler> limit_handlers(const FilterOptions& options);

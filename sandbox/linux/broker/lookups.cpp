@@ -246,6 +246,13 @@ Reply execute_if_runnable(Context& context, const Call& call, const Location& pr
             "server"});
     return Reply::error(EACCES);
   }
+  // Its process would not be dumpable, so the broker could read none of its calls.
+  if (is_program && (program.status.st_mode & S_IROTH) == 0 &&
+      faccessat(AT_FDCWD, magic_path(program.target).c_str(), R_OK, 0) != 0) {
+    report({ViolationKind::syscall, std::string(call.name), program.path,
+            "without namespaces, a program must be readable to be run"});
+    return Reply::error(EACCES);
+  }
   return Reply::continue_in_kernel();
 }
 

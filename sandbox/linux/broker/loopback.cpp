@@ -98,6 +98,9 @@ void Loopback::bind(const Fd& socket, const Endpoint& wanted) const {
   const SocketAddress address =
       address_for_socket(socket, {address_for(wanted.address.is_v4() ? Use::ipv4 : Use::ipv6), wanted.port});
   or_fail(::bind(socket.get(), address.get(), address.length));
+  // So that `is_taken` holds only while it listens. A closed port gives no answer to a socket with the key.
+  const int on = 1;
+  setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
 }
 
 bool Loopback::listen(const Fd& socket, int backlog) const {

@@ -71,7 +71,13 @@ Reply create(Context& context, const Call& call, const Location& location, int f
   context.guard.require_change(call, location, FileType::other);
   Fd file = open_without_blocking(location.folder.get(), location.name, flags | O_NOFOLLOW,
                                   call.masked(mode, location.folder));
-  return file ? Reply::file(std::move(file), has(flags, O_CLOEXEC)) : Reply::error(errno);
+  if (!file) return Reply::error(errno);
+  // A device may have been moved there meanwhile, and no mount has nodev.
+  if (struct stat status{};
+      !context.options.has_namespaces && !has(flags, O_EXCL) &&
+      (fstat(file.get(), &status) != 0 || S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode)))
+    return Reply::error(EACCES);
+  return Reply::file(std::move(file), has(flags, O_CLOEXEC));
 }
 
 Reply create_nameless(Context& context, const Call& call, Location& folder, int flags, mode_t mode) {
@@ -146,8 +152,7 @@ Reply open_for_writing(Context& context, const Call& call, Location& location, i
   // Devices and /proc files depend on the process that opens them, so the call continues in the kernel if it
   // can. Landlock allows the harmless ones.
   const mode_t type = location.status.st_mode;
-  if (S_ISCHR(type) || S_ISBLK(type) || context.resolver.is_in_proc(location) ||
-      !location.path.starts_with('/')) {
+  if (S_ISCHR(type) || S_ISBLK(type) || is_in_any_procfs(location) || !location.path.starts_with('/')) {
     if (!context.options.has_namespaces) return open_if_readable(context, call, location, flags);
     // Before ABI 3, Landlock would not stop a swapped path from being truncated through a read-only open.
     const bool unguarded = context.landlock_abi < 3 && has(flags, O_TRUNC) &&
@@ -183,7 +188,7 @@ Reply open_path(Context& context, const Call& call, int folder, const std::strin
   const bool is_plain =
       S_ISDIR(location.status.st_mode) || (S_ISREG(location.status.st_mode) && !location.has_trailing_slash);
   if (context.options.has_namespaces && location.is_rebased && location.target && is_plain &&
-      !context.resolver.is_in_proc(location) && !context.guard.check_read(location))
+      !is_in_any_procfs(location) && !context.guard.check_read(location))
     return reopen(call, location, flags);
   return open_for_reading(context, call, location, flags);
 }

@@ -19,7 +19,8 @@ namespace {
 Reply signal_each(const Context& context, const Call& call, const std::function<bool(pid_t)>& is_meant) {
   std::vector<pid_t> processes = list_processes(context.proc);
   std::erase_if(processes, [&](pid_t process) { return !is_meant(process); });
-  std::ranges::partition(processes, [caller = call.process()](pid_t process) { return process != caller; });
+  std::partition(processes.begin(), processes.end(),
+                 [caller = call.process()](pid_t process) { return process != caller; });
   for (const pid_t process : processes) {
     if (signal_descendant(context.proc, process, call.int_arg(1)) != 0 && errno == EINVAL)
       return Reply::error(EINVAL);
@@ -77,6 +78,15 @@ Reply require_descendant(Context& context, const Call& call) {
   return is_inside ? Reply::continue_in_kernel() : Reply::error(errno);
 }
 
+/// The kernel stops a whole group if one member uses the terminal from the background.
+Reply join_group(Context& context, const Call& call) {
+  const pid_t group = call.int_arg(1);
+  const bool is_inside = group <= 0 || open_descendant(context.proc, group) ||
+                         std::ranges::any_of(list_processes(context.proc),
+                                             [&](pid_t process) { return getpgid(process) == group; });
+  return is_inside ? Reply::continue_in_kernel() : Reply::error(EPERM);
+}
+
 }  // namespace
 
 std::vector<Handler> process_handlers(const FilterOptions& options) {
@@ -94,6 +104,7 @@ std::vector<Handler> process_handlers(const FilterOptions& options) {
       {{CORDON_CALL(setpriority), {equals(0, PRIO_PROCESS), exceeds(1, 0)}}, require_descendant<1>},
       {{CORDON_CALL(ioprio_set), {equals(0, abi::kIoPriorityProcess), exceeds(1, 0)}}, require_descendant<1>},
   };
+  if (options.shares_process_group) handlers.push_back({{CORDON_CALL(setpgid), {exceeds(1, 0)}}, join_group});
   if (options.judges_signals) {
     handlers.insert(handlers.end(), {{{CORDON_CALL(kill)}, signal_processes},
                                      {{CORDON_CALL(tkill)}, signal_thread},

@@ -1,6 +1,9 @@
 #include "sandbox/linux/broker/resolver.hpp"
 
+#include <linux/magic.h>
 #include <linux/openat2.h>
+#include <sys/statfs.h>
+#include <sys/sysmacros.h>
 
 #include <algorithm>
 
@@ -43,6 +46,12 @@ std::uint64_t mount_id_of(int folder, const std::string& path) {
   or_fail(statx(folder, path.c_str(), AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW | AT_STATX_DONT_SYNC, STATX_MNT_ID,
                 &status));
   return status.stx_mnt_id;
+}
+
+bool is_in_any_procfs(const Location& location) {
+  if (major(location.status.st_dev) != 0 || location.status.st_blocks != 0) return false;
+  struct statfs file_system {};
+  return fstatfs(location.target.get(), &file_system) != 0 || file_system.f_type == PROC_SUPER_MAGIC;
 }
 
 class Resolver::Walk {

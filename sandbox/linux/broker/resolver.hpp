@@ -54,6 +54,9 @@ enum class Follow {
 /// Of the mount that holds `path`, which may be empty for `folder` itself.
 std::uint64_t mount_id_of(int folder, const std::string& path);
 
+/// For a location with a target. Any mount of procfs has the broker's own memory in it.
+bool is_in_any_procfs(const Location& location);
+
 /// Resolves paths as the kernel would for the caller. The broker cannot just open them, because /proc/self
 /// would then mean the broker. Constructing one changes the working directory; see `magic_path`.
 class Resolver {

@@ -20,12 +20,11 @@ std::optional<ino_t> socket_at(int proc, const std::string& link) {
 
 }  // namespace
 
-Reply SocketTable::create(const Call& call, int proc) {
-  const int type = call.int_arg(1);
-  Fd made(or_fail(socket(call.int_arg(0), type | SOCK_CLOEXEC, call.int_arg(2))));
+Reply SocketTable::create(const Call& call, int proc, Kind kind) {
+  Fd made(or_fail(socket(kind.family, kind.type | SOCK_CLOEXEC, kind.protocol)));
   const ino_t inode = id_of(made.get()).value_or(FileId()).second;
   std::unique_lock lock(mutex_);
-  const int number = call.install(made, (type & SOCK_CLOEXEC) != 0);
+  const int number = call.install(made, (kind.type & SOCK_CLOEXEC) != 0);
   entries_[inode] = {.socket = std::move(made),
                      .holder = std::to_string(call.thread()) + "/fd/" + std::to_string(number)};
   const bool is_due = entries_.size() > next_sweep_;

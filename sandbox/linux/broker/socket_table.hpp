@@ -12,8 +12,14 @@ namespace cordon {
 /// the command's close from the peer. Any thread may call these.
 class SocketTable {
  public:
-  /// Makes the socket(2) call.
-  Reply create(const Call& call, int proc);
+  /// The arguments of socket(2).
+  struct Kind {
+    int family;
+    int type;
+    int protocol;
+  };
+  /// Makes one, and gives it to the caller.
+  Reply create(const Call& call, int proc, Kind kind);
   /// Of the socket in the call's first argument. Empty if it listens or is connected. Throws a CallError for
   /// what is no socket.
   Fd copy_of(const Call& call);

@@ -43,18 +43,27 @@ Reply refuse_socket(const Call& call, std::string target, std::string_view what)
 
 Reply make_socket(Context& context, const Call& call) {
   const int family = call.int_arg(0);
+  const int type = call.int_arg(1);
   const int protocol = call.int_arg(2);
+  report_if_out_of_descriptors(context, call, 1);
+  SocketTable& sockets = context.memory->sockets;
   if (!context.options.has_namespaces && family != AF_UNIX) {
-    const std::string target = "address family " + std::to_string(family);
-    if (is_ip(family) && (call.int_arg(1) & kTypeMask) != SOCK_STREAM)
-      return refuse_socket(call, target, "UDP and other IP datagram sockets");
+    // Programs need one to ask about the interfaces and routes. They get a socket that can send nothing.
+    if (is_ip(family) && (type & kTypeMask) == SOCK_DGRAM)
+      return sockets.create(call, context.proc, {AF_UNIX, SOCK_SEQPACKET | (type & ~kTypeMask), 0});
     // glibc asks for the machine's addresses by netlink.
-    const bool is_known = is_ip(family) ? protocol == 0 || protocol == IPPROTO_TCP
-                                        : family == AF_NETLINK && protocol == NETLINK_ROUTE;
+    const bool is_known =
+        is_ip(family) ? (type & kTypeMask) == SOCK_STREAM && (protocol == 0 || protocol == IPPROTO_TCP)
+                      : family == AF_NETLINK && protocol == NETLINK_ROUTE;
     if (!is_known) return Reply::error(EPROTONOSUPPORT);
   }
-  report_if_out_of_descriptors(context, call, 1);
-  return context.memory->sockets.create(call, context.proc);
+  return sockets.create(call, context.proc, {family, type, protocol});
+}
+
+/// See `make_socket`.
+bool stands_for_udp(const Context& context, const Fd& socket, const SocketAddress& address) {
+  return !context.options.has_namespaces && is_ip(address.family()) &&
+         socket_option(socket, SO_TYPE) == SOCK_SEQPACKET;
 }
 
 Reply bind_socket(Context& context, const Call& call) {
@@ -62,6 +71,7 @@ Reply bind_socket(Context& context, const Call& call) {
   const bool has_own_network = context.options.has_namespaces;
   const Fd socket = socket_of(context, call);
   if (!socket) return has_own_network ? Reply::continue_in_kernel() : Reply::error(EINVAL);
+  if (stands_for_udp(context, socket, address)) return refuse_socket(call, "a UDP port", "UDP");
   const int family = socket_option(socket, SO_DOMAIN);
   if (context.options.makes_sockets && family != AF_NETLINK)
     context.memory->sockets.forget_closed(context.proc);
@@ -104,6 +114,7 @@ Reply connect_socket(Context& context, const Call& call) {
   Fd socket = socket_of(context, call);
   const SocketAddress address = read_address(call);
   if (!socket) return Reply::error(EISCONN);
+  if (stands_for_udp(context, socket, address)) return Reply::error(ENETUNREACH);
   const int family = socket_option(socket, SO_DOMAIN);
   if (is_ip(family)) return connect_ip(context, call, std::move(socket), address);
   if (family == AF_UNIX) return connect_unix(context, call, std::move(socket), address);

@@ -18,7 +18,7 @@ CORDON_MEMBERS(GitPath, role, path, key)
 CORDON_MEMBERS(FileRule, pattern, source, unless_folder)
 CORDON_MEMBERS(HomeRules, users_folders, shown, own_home, reachable)
 CORDON_MEMBERS(SuspendedGrants, read, write, reason)
-CORDON_MEMBERS(PathMap, run_folder, home_copy, generated, visible, reachable, runnable)
+CORDON_MEMBERS(PathMap, run_folder, home_copy, generated, visible, reachable, runnable, writable_roots)
 CORDON_MEMBERS(FileRules, deny_read, allow_read, implied_read, allow_write, deny_write, protect,
                allow_protected, allow_socket, pinned_symlinks, passable_symlinks, private_folders,
                kept_folders, unprotected_folders, private_home, suspended, home, user_git_paths, path_map)

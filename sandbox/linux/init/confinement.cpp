@@ -48,6 +48,7 @@ std::vector<SyscallMatch> init_syscalls(const FilterOptions& options) {
       {CORDON_CALL(openat)}, {CORDON_CALL(openat2)}, {CORDON_CALL(fstat)}, {CORDON_CALL(newfstatat)},
       {CORDON_CALL(statfs)}, {CORDON_CALL(readlinkat)}, {CORDON_CALL(getdents64)}, {CORDON_CALL(faccessat)},
       {CORDON_CALL(faccessat2)}, {CORDON_CALL(fchdir)}, {CORDON_CALL(statx)}, {CORDON_CALL(getxattr)},
+      {CORDON_CALL(fstatfs)},
 
       // Changing them for the command.
       {CORDON_CALL(umask)}, {CORDON_CALL(mkdirat)}, {CORDON_CALL(mknodat)}, {CORDON_CALL(symlinkat)},
@@ -65,7 +66,7 @@ std::vector<SyscallMatch> init_syscalls(const FilterOptions& options) {
   };
   if (!options.has_namespaces) {
     calls.insert(calls.end(), {
-        {CORDON_CALL(tgkill)}, {CORDON_CALL(fstatfs)}, {CORDON_CALL(listxattr)}, {CORDON_CALL(memfd_create)},
+        {CORDON_CALL(tgkill)}, {CORDON_CALL(listxattr)}, {CORDON_CALL(memfd_create)},
         {CORDON_CALL(ioctl), {equals(1, TIOCGPTN)}}, {CORDON_CALL(ioctl), {equals(1, TIOCGPTPEER)}}});
   }
   // clang-format on

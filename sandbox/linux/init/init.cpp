@@ -135,6 +135,8 @@ class Init {
     if (parent_ == 0) run_command_parent(launch_, filters.for_command, command_end.get(), command_umask_);
     exclude_from_process_list(parent_);
     command_end.reset();
+    if (!launch_.options.has_namespaces && !open_descendant(proc_.get(), parent_))
+      throw Error("without namespaces, Cordon needs a /proc that is not mounted with hidepid");
     // A SIGKILL for the terminal's foreground group must leave init to end the rest.
     if (!launch_.options.has_namespaces && launch_.options.shares_process_group) setpgid(0, 0);
 
@@ -192,10 +194,10 @@ class Init {
 
   void supervise() {
     Watchdog watchdog(launch_, proc_.get());
-    while (!reap_children()) {
+    for (Reaped reaped{}; (reaped = reap_children()) != Reaped::command;) {
       std::array<pollfd, 3> events{
           {{kHelperChannel, POLLIN, 0}, {child_signals_.get(), POLLIN, 0}, {wake_up_.get(), POLLIN, 0}}};
-      int timeout = -1;
+      int timeout = reaped == Reaped::some ? 0 : -1;
       for (const auto delay : {watchdog.inspect(), broker_ ? broker_->inspect() : std::nullopt}) {
         if (delay && (timeout < 0 || delay->count() < timeout)) timeout = static_cast<int>(delay->count());
       }
@@ -211,10 +213,14 @@ class Init {
     }
   }
 
-  /// Whether the command has ended.
-  bool reap_children() {
-    int status = 0;
-    for (pid_t child = 0; (child = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
+  enum class Reaped { all, some, command };
+
+  Reaped reap_children() {
+    // Children that keep stopping each other must not keep init from its other work.
+    constexpr int kBatch = 64;
+    for (int count = 0, status = 0; count < kBatch; ++count) {
+      const pid_t child = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL);
+      if (child <= 0) return Reaped::all;
       if (child == parent_ && WIFSTOPPED(status)) {
         kill(parent_, SIGCONT);  // Or it would never pass the command on.
       } else if (child == parent_) {
@@ -225,10 +231,10 @@ class Init {
         ptrace(PTRACE_DETACH, child, 0, WSTOPSIG(status));
       } else if (child == command_) {
         tell_gateway(control::Exited{status});
-        return true;
+        return Reaped::command;
       }
     }
-    return false;
+    return Reaped::some;
   }
 
   void handle(const control::Signal& signal) const {

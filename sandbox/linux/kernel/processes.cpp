@@ -32,19 +32,21 @@ std::vector<pid_t> ids_in(int proc, const std::string& folder) {
   return ids;
 }
 
-void add_children_of_thread(int proc, pid_t process, pid_t thread, std::vector<pid_t>& children) {
-  const std::string path = std::to_string(process) + "/task/" + std::to_string(thread) + "/children";
-  const auto text = read_file(path, SIZE_MAX, proc);
-  if (!text && errno != ENOENT && errno != ESRCH) throw Error("cannot list the processes: " + errno_text());
-  if (!text) return;
-  for (const std::string_view id : split(*text, " \n"))
-    children.push_back(static_cast<pid_t>(parse_unsigned(id).value_or(0)));
+void add_children(int proc, pid_t process, std::vector<pid_t>& children) {
+  const std::string tasks = std::to_string(process) + "/task/";
+  // Init forks only on its main thread, and orphans go there too.
+  for (const pid_t thread : process == getpid() ? std::vector{process} : ids_in(proc, tasks)) {
+    const auto text = read_file(tasks + std::to_string(thread) + "/children", SIZE_MAX, proc);
+    if (!text && errno != ENOENT && errno != ESRCH) throw Error("cannot list the processes: " + errno_text());
+    if (!text) continue;
+    for (const std::string_view id : split(*text, " \n"))
+      children.push_back(static_cast<pid_t>(parse_unsigned(id).value_or(0)));
+  }
 }
 
-std::vector<pid_t> list_children(int proc) {
-  // Orphans go to the main thread too.
+std::vector<pid_t> list_children(int proc, pid_t process) {
   std::vector<pid_t> children;
-  add_children_of_thread(proc, getpid(), getpid(), children);
+  add_children(proc, process, children);
   return children;
 }
 
@@ -59,6 +61,24 @@ pid_t parent_of_process(const Fd& process) {
   return parent ? static_cast<pid_t>(*parent) : -1;
 }
 
+/// Lists a process's children after it has been killed, when it can no longer fork. So the walk overtakes a
+/// chain that keeps growing. `child` must be the caller's.
+void kill_tree(int proc, pid_t child) {
+  std::vector<std::pair<pid_t, Fd>> killed;
+  killed.emplace_back(child, open_process(proc, child));
+  while (!killed.empty()) {
+    const auto [parent_id, parent] = std::move(killed.back());
+    killed.pop_back();
+    for (const pid_t id : list_children(proc, parent_id)) {
+      Fd process = open_process(proc, id);
+      // In this order, so that neither id can have been reused.
+      if (parent_of_process(process) != parent_id || parent_of_process(parent) < 0) continue;
+      syscall(SYS_pidfd_send_signal, process.get(), SIGKILL, nullptr, 0);
+      killed.emplace_back(id, std::move(process));
+    }
+  }
+}
+
 }  // namespace
 
 void exclude_from_process_list(pid_t parent) {
@@ -67,12 +87,8 @@ void exclude_from_process_list(pid_t parent) {
 
 std::vector<pid_t> list_processes(int proc) {
   const pid_t self = getpid();
-  std::vector<pid_t> processes = self == 1 ? ids_in(proc, ".") : list_children(proc);
-  for (size_t i = 0; self != 1 && i < processes.size(); ++i) {
-    const pid_t parent = processes[i];
-    for (const pid_t thread : ids_in(proc, std::to_string(parent) + "/task"))
-      add_children_of_thread(proc, parent, thread, processes);
-  }
+  std::vector<pid_t> processes = self == 1 ? ids_in(proc, ".") : list_children(proc, self);
+  for (size_t i = 0; self != 1 && i < processes.size(); ++i) add_children(proc, processes[i], processes);
   std::erase_if(processes, [&](pid_t process) { return process == self || process == command_parent; });
   return processes;
 }
@@ -113,7 +129,9 @@ void end_descendants(int proc) {
   // A child's id is not reused before it is reaped, and its own children come next.
   for (pid_t reaped = 0; reaped >= 0;) {
     try {
-      for (const pid_t child : list_children(proc)) kill(child, SIGKILL);
+      const std::vector<pid_t> children = list_children(proc, getpid());
+      for (const pid_t child : children) kill(child, SIGKILL);
+      for (const pid_t child : children) kill_tree(proc, child);
     } catch (const std::exception&) {
       // The broker's threads give their descriptors back as their callers end.
     }

@@ -95,6 +95,11 @@ void add_shared_machine_rules(Table& table, const FilterOptions& options) {
   constexpr std::string_view kOwner = "choosing the process that a file signals";
   table.refuse(kOwner, {{CORDON_CALL(fcntl), {equals(1, F_SETOWN_EX)}}});
   table.refuse_ioctls(kOwner, {FIOSETOWN, SIOCSPGRP});
+  if (!options.shares_process_group) return;
+  // A terminal then signals its foreground group, which the command can choose.
+  constexpr std::string_view kAsync = "signal-driven I/O while it shares your terminal";
+  table.refuse(kAsync, {{CORDON_CALL(fcntl), {equals(1, F_SETFL), equals(2, O_ASYNC, O_ASYNC)}}});
+  table.refuse_ioctls(kAsync, {FIOASYNC});
 }
 
 }  // namespace
@@ -217,6 +222,8 @@ std::vector<QuietAnswer> quiet_answers(const FilterOptions& options) {
 
   // The broker cannot pass an O_PATH descriptor on, nor let a call continue whose flags are in memory.
   answer(ENOSYS, {{CORDON_CALL(openat2)}});
+  // Landlock refuses this way to open a terminal. Programs then open it by its name.
+  answer(ENOSYS, {{CORDON_CALL(ioctl), {equals(1, TIOCGPTPEER)}}});
   // Another thread could swap the descriptor after a check.
   if (options.judges_signals) answer(ENOSYS, {{CORDON_CALL(pidfd_send_signal)}});
   // With Fast Open a send connects, to an address in memory. A ULP can turn a socket into one of another

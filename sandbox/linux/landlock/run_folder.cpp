@@ -1,6 +1,7 @@
 #include "sandbox/linux/landlock/run_folder.hpp"
 
 #include <linux/magic.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 
@@ -11,14 +12,23 @@
 namespace cordon {
 namespace {
 
-/// Not $TMPDIR, since every sandbox has to know where the others' are.
-constexpr std::array kRunFolderPlaces{"/tmp", "/var/tmp", "/dev/shm"};
-constexpr std::string_view kRunFolderPrefix = "cordon-run-";
-
 bool is_in_memory(const std::string& folder) {
   struct statfs file_system {};
   return statfs(folder.c_str(), &file_system) != 0 || file_system.f_type == TMPFS_MAGIC ||
          file_system.f_type == RAMFS_MAGIC;
+}
+
+/// Those of launches that were killed before init knew of them, or together with init.
+void remove_abandoned(const std::string& place) {
+  constexpr time_t kSecondsToLock = 60;
+  walk(place, 1, [&](const std::string& path, FileType /*type*/) {
+    if (!name_of(path).starts_with(kRunFolderPrefix)) return;
+    const Fd folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    struct stat status {};
+    if (fstat(folder.get(), &status) == 0 && status.st_uid == geteuid() &&
+        status.st_mtime + kSecondsToLock < time(nullptr) && flock(folder.get(), LOCK_EX | LOCK_NB) == 0)
+      remove_tree(path);
+  });
 }
 
 }  // namespace
@@ -28,6 +38,8 @@ RunFolder::RunFolder(bool on_disk) {
     path_ = join_path(trace_path(place).real, kRunFolderPrefix) + "XXXXXX";
     if ((on_disk && is_in_memory(place)) || mkdtemp(path_.data()) == nullptr) continue;
     chmod(path_.c_str(), S_IRWXU);
+    lock_ = Fd(open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    flock(lock_.get(), LOCK_SH | LOCK_NB);
     return;
   }
   throw Error(
@@ -37,6 +49,7 @@ RunFolder::RunFolder(bool on_disk) {
 
 RunFolder::~RunFolder() {
   remove_tree(path_);
+  remove_abandoned(parent_of(path_));
 }
 
 void RunFolder::add_folder(const std::string& path) const {

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "base/fd.hpp"
 #include "base/mount_table.hpp"
 #include "sandbox/policy/file_rules.hpp"
 
@@ -25,6 +26,9 @@ class RunFolder {
 
  private:
   std::string path_;
+  /// Other launches and systemd-tmpfiles leave a locked folder alone. Once it was gone, another user could
+  /// take its name.
+  Fd lock_;
 };
 
 /// Keeps the command from every sandbox's run folder, and its symlinks from leading there.
