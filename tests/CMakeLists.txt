@@ -30,7 +30,10 @@ target_compile_options(cordon-probe PRIVATE -fno-sanitize=all)
 target_link_options(cordon-probe PRIVATE -fno-sanitize=all -static)
 
 add_executable(cordon-bench EXCLUDE_FROM_ALL bench/driver.cpp)
-target_link_libraries(cordon-bench PRIVATE Threads::Threads)
+add_executable(cordon-floor EXCLUDE_FROM_ALL bench/floor.cpp)
+foreach(program cordon-bench cordon-floor)
+  target_link_libraries(${program} PRIVATE Threads::Threads)
+endforeach()
 
 # Only for its compile command, which clang-tidy needs. The install test builds it as a user would.
 add_executable(cordon-example EXCLUDE_FROM_ALL ../examples/library/confine.cpp)

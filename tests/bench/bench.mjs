@@ -7,12 +7,11 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { memory, nameOf, proportionalMemory, treeOf, wakeUps } from '../integration/support/usage.mjs';
 import { referenceServer } from '../integration/support/world.mjs';
-import { allowedHost, certificate, connect, driver, echoServer, figure, hasSrt, project, start, token, wrappers } from './rig.mjs';
-import { compare, inTurn, judge, median, show } from './table.mjs';
+import { fileMeasures } from './files.mjs';
+import { allowedHost, certificate, connect, driver, echoServer, figure, hasSrt, present, project, start, token, wrappers } from './rig.mjs';
+import { compare, each, inTurn, judge, median, show } from './table.mjs';
 
 const MiB = 1 << 20;
-const present = (...names) => names.filter((name) => (!name.startsWith('srt') || hasSrt) && (name !== 'earlier Cordon' || process.env.CORDON_BEFORE));
-const each = (names, make) => Object.fromEntries(names.map((name) => [name, make(name)]));
 const wrapperOf = (pid) => treeOf(pid).filter((member) => nameOf(member) !== 'cordon-bench');
 const repository = () => project(200);
 
@@ -72,17 +71,20 @@ async function tenfold(what, usual, cost) {
 
 const measures = {
   async start() {
-    const samples = await inTurn(30, each(present('Cordon', 'srt', 'bubblewrap', 'unwrapped'), (name) => firstReply([...wrappers[name](), ...echoServer])));
+    const samples = await inTurn(60, each(present('Cordon', 'Cordon, landlock', 'earlier Cordon', 'srt', 'bubblewrap', 'unwrapped'), (name) => firstReply([...wrappers[name](), ...echoServer])));
     show('Spawn to first reply, trivial server', 'ms', samples);
     compare(samples, 'srt', { most: 1 / 30 });
-    compare(samples, 'bubblewrap', { most: 2 });
+    compare(samples, 'bubblewrap', { most: 1.3 });
+    compare(samples, 'Cordon', { most: 1 }, 'Cordon, landlock');
   },
 
   async 'start-node'() {
     const server = [process.execPath, referenceServer('filesystem'), repository()];
-    const samples = await inTurn(20, each(present('Cordon', 'srt', 'unwrapped'), (name) => firstReply([...wrappers[name](), ...server])));
+    const samples = await inTurn(40, each(present('Cordon', 'Cordon, landlock', 'srt', 'floor', 'unwrapped'), (name) => firstReply([...wrappers[name](), ...server])));
     show('Spawn to first reply, reference filesystem server', 'ms', samples);
-    compare(samples, 'unwrapped', { most: 1.1 });
+    compare(samples, 'unwrapped', { most: 1.05 });
+    compare(samples, 'unwrapped', { most: 1.15 }, 'Cordon, landlock');
+    compare(samples, 'unwrapped', undefined, 'floor');
   },
 
   async idle() {
@@ -100,7 +102,7 @@ const measures = {
       await client.finish();
     }
     show('Idle memory (PSS) of all processes but the server', 'MiB', sizes);
-    compare(sizes, 'srt', { most: 0.1 });
+    compare(sizes, 'srt', { most: 1 / 20 });
     show('Wake-ups in 5 idle seconds', '', woken);
     judge('Cordon', woken.Cordon[0], { most: 0 });
   },
@@ -109,6 +111,9 @@ const measures = {
     for (const streams of ['pipes', 'sockets']) {
       compare(await roundTrips('Round trip of a 200-byte call', 'µs', 40, { bytes: 200, rounds: 300 }, streams), 'blind relay', { most: 1.25 });
     }
+    const spinners = Array.from({ length: os.availableParallelism() }, () => start(['sh', '-c', 'while :; do :; done']));
+    compare(await roundTrips('The same with every core busy', 'µs', 40, { bytes: 200, rounds: 300 }, 'pipes'), 'blind relay', { most: 1.25 });
+    for (const spinner of spinners) await spinner.kill();
   },
 
   async 'large-call'() {
@@ -132,11 +137,10 @@ const measures = {
   },
 
   async 'secret-start'() {
-    const names = present('Cordon', 'Cordon, masking', 'earlier Cordon');
+    const names = ['Cordon', 'Cordon, masking'];
     const samples = await inTurn(100, each(names, (name) => firstReply([...wrappers[name](), ...echoServer])));
     show('Spawn to first reply, trivial server', 'ms', samples);
     judge('ms that a secret adds', median(samples['Cordon, masking']) - median(samples.Cordon), { most: 15 });
-    compare(samples, 'earlier Cordon', { most: 1.02 });
     const sizes = await inTurn(5, each(names, (name) => async () => {
       const client = await connect([...wrappers[name](), ...echoServer], repository());
       const size = proportionalMemory(wrapperOf(client.pid));
@@ -166,14 +170,7 @@ const measures = {
     await origin.kill();
   },
 
-  async files() {
-    const commands = { 'git status': ['git', 'status', '--short'], 'A read of every file': ['sh', '-c', 'git ls-files -z | xargs -0 cat'] };
-    for (const [title, command] of Object.entries(commands)) {
-      const samples = await inTurn(9, each(['Cordon', 'unwrapped'], (name) => () => figure([driver, 'time', ...wrappers[name](), ...command], project(20_000))));
-      show(`${title}, 20,000 files, spawn to exit`, 'ms', samples);
-      compare(samples, 'unwrapped', { most: 2 });
-    }
-  },
+  ...fileMeasures,
 
   async scan() {
     const tree = project(200_000, { commit: false });

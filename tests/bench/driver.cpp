@@ -4,6 +4,7 @@
 //   client pipes|sockets COMMAND... starts a server, prints its id and the time to its first reply, and then
 //                                   the time for each line of input: "KIND BYTES IN-FLIGHT ROUNDS"
 //   time COMMAND...                 prints how long a command took
+//   save COUNT                      writes that many files, each under another name first, as editors do
 //   sink PORT                       takes TCP connections, and closes each after its end
 //   pour ADDRESS PORT COUNT BYTES   sends BYTES over each of COUNT open connections, and prints the time
 //
@@ -205,6 +206,16 @@ void time_command(char** command) {
   std::cout << since(begun) << '\n';
 }
 
+void save_files(size_t count) {
+  const std::string text(1000, 'x');
+  for (size_t number = 0; number < count; ++number) {
+    const int file = open("draft.tmp", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
+    put(file, text);
+    require(close(file) == 0 && rename("draft.tmp", ("note-" + std::to_string(number)).c_str()) == 0,
+            "cannot save");
+  }
+}
+
 /// `attach` is `bind` or `connect`.
 int open_socket(decltype(connect) attach, const char* host, const char* port) {
   const sockaddr_in address{
@@ -260,6 +271,7 @@ void run(int argc, char** argv) {
   if (role == "server") return serve();
   if (role == "client" && argc > 3) return be_client(std::string_view(argv[2]) == "sockets", argv + 3);
   if (role == "time" && argc > 2) return time_command(argv + 2);
+  if (role == "save" && argc == 3) return save_files(std::stoul(argv[2]));
   if (role == "sink" && argc == 3) return sink(argv[2]);
   require(role == "pour" && argc == 6, "the usage is at the top of tests/bench/driver.cpp");
   pour(argv[2], argv[3], std::stoul(argv[4]), std::stoul(argv[5]));

@@ -12,25 +12,34 @@ export const allowedHost = '203.0.113.7';
 
 export const token = 'ghp_0123456789abcdefghijABCDEFGHIJ012345';
 
+// Users are not root.
+if (process.getuid() === 0) {
+  process.setgroups([]);
+  process.setgid(65534);
+  process.setuid(65534);
+}
+
 const root = fs.realpathSync(fs.mkdtempSync('/var/tmp/cordon-bench-'));
-const home = path.join(root, 'home');
-const env = { HOME: home, PATH: `/usr/local/bin:/usr/bin:/bin:${path.dirname(process.execPath)}`, LANG: 'C.UTF-8', TOKEN: token };
+/** On a tmpfs. */
+export const memoryFolder = fs.mkdtempSync('/dev/shm/cordon-bench-');
+export const home = path.join(root, 'home');
+export const env = { HOME: home, PATH: `/usr/local/bin:/usr/bin:/bin:${path.dirname(process.execPath)}`, LANG: 'C.UTF-8', TOKEN: token };
 const running = new Set();
 fs.mkdirSync(path.join(home, '.ssh'), { recursive: true });
 process.on('exit', () => {
   for (const child of running) child.kill('SIGKILL');
-  execFileSync('rm', ['-rf', root]);
+  execFileSync('rm', ['-rf', root, memoryFolder]);
 });
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
 
 /** A git repository with `count` small files, 20 to a folder, four levels down. */
-export function project(count, { commit = true } = {}) {
+export function project(count, { commit = true, empty = !commit } = {}) {
   const folder = path.join(home, `project-${count}`);
   if (fs.existsSync(folder)) return folder;
   for (let i = 0; i < count; i++) {
     const place = path.join(folder, ...[4000, 400, 20].map((size) => `d${Math.floor(i / size)}`));
     if (i % 20 === 0) fs.mkdirSync(place, { recursive: true });
-    fs.writeFileSync(path.join(place, `f${i}.js`), commit ? `// ${i % 100}\n`.repeat(200) : '');
+    fs.writeFileSync(path.join(place, `f${i}.js`), empty ? '' : `// ${i % 100}\n`.repeat(200));
   }
   const git = (...args) => execFileSync('git', ['-c', 'user.name=bench', '-c', 'user.email=bench@example.test', ...args], { cwd: folder, env });
   git('init', '-q');
@@ -39,18 +48,24 @@ export function project(count, { commit = true } = {}) {
 }
 
 let settingsFiles = 0;
-/** The full policy: a writable repository, a hidden folder and an allowed host, and more to hide on request. */
-function settings(hidden, more = {}) {
+/** For srt, and for the rules that Cordon has no flag for. */
+function settings(filesystem, more = {}) {
   const file = path.join(root, `settings-${settingsFiles++}.json`);
   fs.writeFileSync(file, JSON.stringify({
-    filesystem: { allowWrite: ['.'], denyRead: ['~/.ssh', ...hidden], denyWrite: [] },
+    filesystem: { allowWrite: ['.'], denyWrite: [], ...filesystem },
     network: { allowedDomains: [allowedHost], deniedDomains: [] },
     ...more,
   }));
   return ['--settings', file];
 }
 
+/** The default profile, with a private home, a writable working directory and an allowed host. */
+const confine = (program, ...flags) => [program, '--private-home', '--allow-write', '.', '--allow-host', allowedHost, ...flags, '--'];
+const cordon = process.env.CORDON ?? path.join(process.env.CORDON_BIN, 'cordon');
+
 export const hasSrt = Boolean(process.env.SRT);
+/** Those of the wrappers that this run has. */
+export const present = (...names) => names.filter((name) => (!name.startsWith('srt') || hasSrt) && (name !== 'earlier Cordon' || process.env.CORDON_BEFORE));
 
 /** Makes a key and a certificate for `allowedHost`, which all programs then trust. */
 export function certificate() {
@@ -63,19 +78,20 @@ export function certificate() {
   return [key, cert];
 }
 
-/** In srt's words, so that both read the same file. */
-const masking = {
+const srtMasking = {
   network: { allowedDomains: [allowedHost], deniedDomains: [], tlsTerminate: {} },
   credentials: { envVars: [{ name: 'TOKEN', mode: 'mask' }] },
 };
 
 /** What goes in front of a command. */
 export const wrappers = {
-  Cordon: (hidden = [], more = {}) => [process.env.CORDON ?? path.join(process.env.CORDON_BIN, 'cordon'), ...settings(hidden, more), '--'],
-  'Cordon, masking': () => wrappers.Cordon([], masking),
-  srt: (more = {}) => [process.env.SRT_NODE ?? process.execPath, process.env.SRT, ...settings([], more), '--'],
-  'srt, masking': () => wrappers.srt(masking),
-  'earlier Cordon': () => [process.env.CORDON_BEFORE, ...settings([]), '--'],
+  Cordon: (hidden) => confine(cordon, ...(hidden ? settings({ denyRead: hidden }, { extends: 'default' }) : [])),
+  'Cordon, landlock': () => confine(cordon, '--isolation', 'landlock'),
+  'Cordon, masking': () => confine(cordon, '--secret', `TOKEN=${allowedHost}`),
+  srt: (more = {}) => [process.env.SRT_NODE ?? process.execPath, process.env.SRT, ...settings({ denyRead: ['~/.ssh'] }, more), '--'],
+  'srt, masking': () => wrappers.srt(srtMasking),
+  'earlier Cordon': () => confine(process.env.CORDON_BEFORE),
+  floor: () => [path.join(process.env.CORDON_BIN, 'cordon-floor')],
   bubblewrap: () => ['bwrap', '--unshare-all', '--die-with-parent', '--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc', '--'],
   'blind relay': () => ['sh', '-c', 'cat | "$@" | cat', 'sh'],
   unwrapped: () => [],

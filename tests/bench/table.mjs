@@ -4,6 +4,8 @@ const quantile = (samples, share) => samples.toSorted((a, b) => a - b)[Math.roun
 export const median = (samples) => quantile(samples, 0.5);
 const short = (value) => (Math.abs(value) >= 100 ? value.toFixed(0) : value.toPrecision(3));
 
+export const each = (names, make) => Object.fromEntries(names.map((name) => [name, make(name)]));
+
 /** Runs each trial once a round, so that a busy moment falls on all alike. The first round only warms up. */
 export async function inTurn(rounds, trials) {
   const names = Object.keys(trials);
@@ -31,8 +33,10 @@ export function judge(what, value, { most, least }) {
   console.log(`  ${holds ? 'holds ' : 'MISSED'}  ${what}: ${short(value)}, goal ${most === undefined ? `at least ${least}` : `at most ${Number(short(most))}`}`);
 }
 
-/** Judges the ratio of Cordon's median to a peer's. */
-export function compare(samples, peer, goal) {
-  if (samples[peer]) judge(`Cordon / ${peer}`, median(samples.Cordon) / median(samples[peer]), goal);
+/** Judges the ratio of Cordon's median to a peer's. Without a goal, it only prints it. */
+export function compare(samples, peer, goal, name = 'Cordon') {
+  const ratio = () => median(samples[name]) / median(samples[peer]);
+  if (samples[peer] && goal) judge(`${name} / ${peer}`, ratio(), goal);
+  else if (samples[peer]) console.log(`          ${name} / ${peer}: ${short(ratio())}`);
   else console.log(`  not measured: ${peer}`);
 }
