@@ -127,7 +127,8 @@ std::string PathBase::absolute(std::string_view written) const {
 }
 
 LocalCode local_code_of(std::span<const std::string> command, PathBase base) {
-  const std::string_view program = name_of(command[0]);
+  // A package such as @playwright/mcp is not the program that its last name suggests.
+  const std::string_view program = command[0].starts_with('@') ? "" : name_of(command[0]);
   if (!is_interpreter(program) && !is_one_of(program, kScriptRunners) && !is_one_of(program, kTaskRunners))
     return {};
   return CodeFinder(program, std::move(base)).find(command.subspan(1));

@@ -21,7 +21,8 @@ test("two projects' code never shares a name, and a package keeps its own", asyn
     assert.equal(new Set(await inBoth(line.split(' '))).size, 2, line);
   }
   for (const words of [['bash', '-c', 'cd . && node server.ts'], ['-c', 'export A=1; npm run dev']]) assert.equal(new Set(await inBoth(words)).size, 2, String(words));
-  for (const [line, name] of [['npx -y pkg server.ts', 'pkg'], ['python3 -m mcp_server_time', 'mcp-server-time']]) assert.deepEqual(await inBoth(line.split(' ')), [name, name]);
+  for (const [line, name] of [['npx -y pkg server.ts', 'pkg'], ['npx -y @scope/mcp --file server.ts', '@scope/mcp'],
+    ['python3 -m mcp_server_time', 'mcp-server-time']]) assert.deepEqual(await inBoth(line.split(' ')), [name, name]);
   const urls = ['https://a.test/mcp', 'https://a.test/mcp?team=2', 'https://b.test/mcp', 'https://me:secret@b.test/mcp'];
   const bridges = await Promise.all(urls.map(async (url) => (await inBoth(['npx', 'mcp-remote', url]))[0]));
   assert.deepEqual(bridges.map((name) => bridges.indexOf(name)), [0, 1, 2, 2]);

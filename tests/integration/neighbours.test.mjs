@@ -265,6 +265,12 @@ test("a private /tmp and /dev/shm work by those names, and leave nothing on the 
   if (!hasNamespaces) assertHas(entered.violations[0], { operation: 'chdir', target: `/tmp/${name}`, rule: /use \$TMPDIR/ });
 });
 
+test('a symlink in a grant can lead to a temporary file, which only the server finds there', async (t) => {
+  const world = new World(t);
+  assert.equal(quiet(await world.cordon(['--allow-write', '.', '-c', `echo own > $TMPDIR/own-${process.pid}; ln -s $TMPDIR/own-* link; cat link`])), 'own\n');
+  assert.equal(fs.readlinkSync(`${world.project}/link`), `/tmp/own-${process.pid}`);
+});
+
 test('nothing is renamed or linked from a private folder into a grant', async (t) => {
   const world = new World(t);
   const script = `for from in $TMPDIR $HOME/.own; do mkdir -p $from/d/.git/hooks; touch $from/f

@@ -44,11 +44,14 @@ Reply make_node(Context& context, const Call& call, int folder, size_t path) {
 Reply make_symlink(Context& context, const Call& call, int folder, size_t path) {
   std::string text = call.read_string(call.arg(0));
   if (text.empty()) return Reply::error(ENOENT);
-  // A target such as $HOME/project must lead there for the kernel and the user too.
-  if (Place place = place_of(context.guard.rules(), text);
-      place.owner == Owner::host && text == normal_path(text))
-    text = std::move(place.real);
   const Location at = locate_free_name(context, call, folder, path);
+  // $HOME/project must lead there for the kernel and the user too. In a grant, $TMPDIR/x becomes /tmp/x,
+  // which leads to the private file only for the broker.
+  const FileRules& rules = context.guard.rules();
+  const bool is_in_grant = !context.guard.is_private(at) && !is_within_any(at.path, rules.kept_folders);
+  if (Place place = place_of(rules, text);
+      (place.owner == Owner::host || is_in_grant) && text == normal_path(text))
+    text = std::move(place.path);
   context.guard.require_change(call, at, FileType::symlink);
   if (!context.guard.is_private(at)) context.guard.require_symlink(call, at.path, text);
   return Reply::result(symlinkat(text.c_str(), at.folder.get(), at.entry().c_str()));

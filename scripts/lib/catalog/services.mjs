@@ -7,7 +7,7 @@ import { remoteAddress } from './mock.mjs';
 import { store } from './trial.mjs';
 
 // Databases refuse to run as root.
-const user = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : {};
+const user = process.getuid?.() === 0 ? { uid: 65534, gid: 65534, cwd: '/' } : {};
 
 /** @param {string} program @param {string[]} words @param {RegExp} ready a line of its log */
 async function startService(program, words, ready) {
@@ -22,7 +22,7 @@ async function startService(program, words, ready) {
 
 export function startPostgres() {
   const bin = `/usr/lib/postgresql/${fs.readdirSync('/usr/lib/postgresql').at(-1)}/bin`;
-  execFileSync(`${bin}/initdb`, ['--no-sync', '--auth=trust', '/tmp/postgres'], user);
+  execFileSync(`${bin}/initdb`, ['--no-sync', '--auth=trust', '--username=user', '/tmp/postgres'], user);
   fs.appendFileSync('/tmp/postgres/pg_hba.conf', 'host all all all trust\n');
   return startService(`${bin}/postgres`, ['-D', '/tmp/postgres', '-h', remoteAddress, '-k', '/tmp'], /ready to accept connections/);
 }
