@@ -8,7 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { memory, nameOf, proportionalMemory, treeOf, wakeUps } from '../integration/support/usage.mjs';
 import { referenceServer } from '../integration/support/world.mjs';
 import { fileMeasures } from './files.mjs';
-import { allowedHost, certificate, connect, driver, echoServer, figure, hasSrt, present, project, start, token, wrappers } from './rig.mjs';
+import { allowedHost, certificate, connect, driver, echoServer, env, figure, hasSrt, present, project, start, token, wrappers } from './rig.mjs';
 import { compare, each, inTurn, judge, median, show } from './table.mjs';
 
 const MiB = 1 << 20;
@@ -137,6 +137,7 @@ const measures = {
   },
 
   async 'secret-start'() {
+    env.TOKEN = token;
     const names = ['Cordon', 'Cordon, masking'];
     const samples = await inTurn(100, each(names, (name) => firstReply([...wrappers[name](), ...echoServer])));
     show('Spawn to first reply, trivial server', 'ms', samples);
@@ -154,6 +155,7 @@ const measures = {
   async 'secret-requests'() {
     const origin = start([process.execPath, path.join(import.meta.dirname, 'tls-origin.mjs'), allowedHost, ...certificate(), token]);
     const [port] = await origin.numbers();
+    env.TOKEN = token;
     // curl keeps one connection for a range of URLs. The median of its own timings leaves the launch out.
     const timed = (name, target, field) => () => figure([...wrappers[name](), 'sh', '-c', `curl -sSf -H "Authorization: $TOKEN" -o /dev/null -w '%{${field}}\\n' \\
       'https://${allowedHost}:${port}/${target}' | sort -n | awk '{ all[NR] = $1 } END { print all[int((NR + 1) / 2)] }'`], repository());
@@ -211,5 +213,8 @@ if (!wanted.every((name) => Object.hasOwn(measures, name))) {
   process.exit(2);
 }
 console.log(`${os.availableParallelism()} cores of ${os.cpus()[0].model}, Linux ${os.release()}, load ${os.loadavg()[0].toFixed(1)}`);
-for (const name of wanted.length > 0 ? wanted : Object.keys(measures)) await measures[name]();
+for (const name of wanted.length > 0 ? wanted : Object.keys(measures)) {
+  await measures[name]();
+  delete env.TOKEN; // Cordon would say in each first reply that it withholds it.
+}
 process.exit(0);

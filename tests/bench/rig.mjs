@@ -5,8 +5,6 @@ import fs from 'node:fs';
 import path from 'node:path';
 import readline from 'node:readline';
 
-export const driver = path.join(process.env.CORDON_BIN, 'cordon-bench');
-export const echoServer = [driver, 'server'];
 /** An address in the benchmark's own network; see tests/integration/support/private-network. */
 export const allowedHost = '203.0.113.7';
 
@@ -23,13 +21,17 @@ const root = fs.realpathSync(fs.mkdtempSync('/var/tmp/cordon-bench-'));
 /** On a tmpfs. */
 export const memoryFolder = fs.mkdtempSync('/dev/shm/cordon-bench-');
 export const home = path.join(root, 'home');
-export const env = { HOME: home, PATH: `/usr/local/bin:/usr/bin:/bin:${path.dirname(process.execPath)}`, LANG: 'C.UTF-8', TOKEN: token };
+export const env = { HOME: home, PATH: `/usr/local/bin:/usr/bin:/bin:${path.dirname(process.execPath)}`, LANG: 'C.UTF-8' };
 const running = new Set();
 fs.mkdirSync(path.join(home, '.ssh'), { recursive: true });
 process.on('exit', () => {
   for (const child of running) child.kill('SIGKILL');
   execFileSync('rm', ['-rf', root, memoryFolder]);
 });
+// In the checkout it would count as that project's script, and bring all of the checkout into view.
+export const driver = path.join(home, 'bin/cordon-bench');
+fs.cpSync(path.join(process.env.CORDON_BIN, 'cordon-bench'), driver);
+export const echoServer = [driver, 'server'];
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
 
 /** A git repository with `count` small files, 20 to a folder, four levels down. */

@@ -135,11 +135,13 @@ Reply set_size(Context& context, const Call& call) {
 
 /// A file system's own requests often need only ownership and a writable mount.
 Reply check_file_system_request(Context& /*context*/, const Call& call) {
+  constexpr unsigned long kF2fsGetFeatures = 0x8004f50c;  // SQLite asks on every file system.
   // These read, or need a descriptor that is open for writing.
   constexpr auto kHarmless = std::to_array<unsigned long>(
-      {FS_IOC_GETFLAGS, FS_IOC_FSGETXATTR, FS_IOC_FIEMAP, FICLONE, FICLONERANGE});
+      {FS_IOC_GETFLAGS, FS_IOC_FSGETXATTR, FS_IOC_FIEMAP, FICLONE, FICLONERANGE, kF2fsGetFeatures});
   if (std::ranges::count(kHarmless, call.arg(1) & UINT32_MAX) > 0) return Reply::continue_in_kernel();
-  report({ViolationKind::syscall, std::string(call.name), std::string(call.name),
+  report({ViolationKind::syscall, std::string(call.name),
+          "request " + std::to_string(call.arg(1) & UINT32_MAX),
           "without namespaces, the sandbox refuses a file system's own ioctl requests"});
   return Reply::error(ENOTTY);
 }

@@ -164,7 +164,8 @@ Reply answer_watch(Context& context, const Call& call) {
   require_found(context, call, at);
   if (at.owner == Owner::host && context.guard.rules().hidden_by(components_of(at.path), at.type()))
     return Reply::error(EACCES);
-  if (at.is_rebased) require_kernel_finds(context, call, at, where, true);
+  // A generated file does not change, so a watch on the host's does no harm.
+  if (at.is_rebased && at.owner != Owner::cordon) require_kernel_finds(context, call, at, where, true);
   return Reply::continue_in_kernel();
 }
 
