@@ -28,8 +28,6 @@ if(CORDON_PROGRAM)
   add_subdirectory(mcp)
   add_subdirectory(profiles)
   add_subdirectory(gateway)
-  # Most of this code runs once or never, and a launch maps all of it. The loops over messages are in mcp/.
-  set_property(TARGET cordon_profiles cordon_gateway APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 endif()
 if(CORDON_INSTALL)
   add_subdirectory(packaging)

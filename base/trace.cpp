@@ -1,5 +1,7 @@
 #include "base/trace.hpp"
 
+#include <utility>
+
 #include "base/path.hpp"
 #include "base/text.hpp"
 
@@ -7,16 +9,24 @@ namespace cordon {
 
 namespace {
 
-FileType remembered_type(const std::string& path, KnownTypes* known) {
-  if (known == nullptr) return type_at(path);
-  const auto [entry, is_new] = known->try_emplace(path, FileType::missing);
-  if (is_new) entry->second = type_at(path);
-  return entry->second;
+thread_local std::unordered_set<std::string>* known_folders = nullptr;
+
+FileType remembered_type(const std::string& path) {
+  if (known_folders != nullptr && known_folders->contains(path)) return FileType::folder;
+  const FileType type = type_at(path);
+  if (known_folders != nullptr && type == FileType::folder) known_folders->insert(path);
+  return type;
 }
 
 }  // namespace
 
-Trace trace_path(std::string_view path, Patience patience, KnownTypes* known) {
+KnownFolders::KnownFolders() : outer_(std::exchange(known_folders, &folders_)) {}
+
+KnownFolders::~KnownFolders() {
+  known_folders = outer_;
+}
+
+Trace trace_path(std::string_view path, Patience patience) {
   constexpr size_t kMaxLinks = 40;
   Trace trace{"/", FileType::folder, {}};
   std::vector<std::string> pending;
@@ -32,7 +42,7 @@ Trace trace_path(std::string_view path, Patience patience, KnownTypes* known) {
     require_answer(trace.real, patience);
     if (name == "..") trace.folders_left.push_back(trace.real);
     const std::string next = name == ".." ? parent_of(trace.real) : join_path(trace.real, name);
-    if (trace.type != FileType::missing || name == "..") trace.type = remembered_type(next, known);
+    if (trace.type != FileType::missing || name == "..") trace.type = remembered_type(next);
     // What a symlink in /proc means depends on the process that follows it.
     const bool follow = trace.type == FileType::symlink && !is_within(next, "/proc");
     const auto target = follow && trace.symlinks.size() < kMaxLinks ? read_symlink(next) : std::nullopt;

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "base/files.hpp"
@@ -28,12 +28,23 @@ struct Trace {
   std::vector<std::string> folders_left = {};
 };
 
-/// The answers of `type_at`, for resolving many paths that start alike.
-using KnownTypes = std::unordered_map<std::string, FileType>;
+/// While one exists, its thread's traces ask about each folder only once. For work that resolves many paths
+/// that start alike, and moves no folder.
+class KnownFolders {
+ public:
+  KnownFolders();
+  KnownFolders(const KnownFolders&) = delete;
+  KnownFolders& operator=(const KnownFolders&) = delete;
+  ~KnownFolders();
+
+ private:
+  std::unordered_set<std::string> folders_;
+  std::unordered_set<std::string>* outer_;
+};
 
 /// Resolves an absolute path. Unlike realpath(3) it takes a missing one, and it lists the symlinks on the
 /// way. Throws a SilentMount if the way leads into one.
-Trace trace_path(std::string_view path, Patience patience = Patience::full, KnownTypes* known = nullptr);
+Trace trace_path(std::string_view path, Patience patience = Patience::full);
 /// For a path that the user has not named: it waits only briefly for a mount, and gives `nullopt` for a
 /// silent one.
 std::optional<Trace> trace_unless_silent(std::string_view path);

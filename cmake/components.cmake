@@ -17,12 +17,29 @@ add_link_options(LINKER:-z,relro,-z,now LINKER:--as-needed)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 
+# Gives a target the standard headers precompiled, since a fifth of a build would go to reading them in each folder.
+# The targets that are optimized for the same goal share them.
+function(cordon_precompile target goal)
+  if(NOT TARGET cordon_headers_for_${goal})
+    file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/empty.cpp" CONTENT "")
+    add_library(cordon_headers_for_${goal} OBJECT "${PROJECT_BINARY_DIR}/empty.cpp")
+    set_target_properties(cordon_headers_for_${goal} PROPERTIES UNITY_BUILD OFF)
+    target_precompile_headers(cordon_headers_for_${goal} PRIVATE <algorithm> <array> <chrono> <deque> <functional>
+      <map> <memory> <mutex> <optional> <set> <span> <string> <thread> <unordered_map> <unordered_set> <variant> <vector>)
+  endif()
+  target_precompile_headers(${target} REUSE_FROM cordon_headers_for_${goal})
+  if(goal STREQUAL size)
+    set_property(TARGET ${target} cordon_headers_for_size APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+  endif()
+endfunction()
+
 # Makes the current folder a library, cordon_<name>, whose headers are included as "<name>/...". Its include path
 # holds a symlink to that one folder, so a header of a component that is not linked is not found.
 #   OBJECT     makes it the object library cordon_<name>_objects, for code that goes into several archives
+#   COLD       optimizes it for size: most of it runs once or never, and a launch maps all of it
 #   EXCLUDE    sources that belong to another target; main.cpp always does
 function(cordon_component name)
-  cmake_parse_arguments(given OBJECT "" EXCLUDE ${ARGN})
+  cmake_parse_arguments(given "OBJECT;COLD" "" EXCLUDE ${ARGN})
   set(root "${PROJECT_BINARY_DIR}/include/${name}")
   file(MAKE_DIRECTORY "${root}")
   file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${root}/${name}" SYMBOLIC)
@@ -32,10 +49,16 @@ function(cordon_component name)
   if(given_OBJECT)
     add_library(cordon_${name}_objects OBJECT ${sources})
     target_include_directories(cordon_${name}_objects PUBLIC "${root}")
+    cordon_precompile(cordon_${name}_objects speed)
   else()
     add_library(cordon_${name} STATIC ${sources})
     add_library(cordon::${name} ALIAS cordon_${name})
     target_include_directories(cordon_${name} PUBLIC "${root}")
+    if(given_COLD)
+      cordon_precompile(cordon_${name} size)
+    else()
+      cordon_precompile(cordon_${name} speed)
+    endif()
   endif()
 endfunction()
 

@@ -6,7 +6,7 @@ find_path(SPDLOG_INCLUDE_DIR spdlog/logger.h REQUIRED)
 # Its archive where there is one, for the same reasons.
 find_library(YAML_LIBRARY NAMES libyaml.a yaml REQUIRED)
 
-cordon_component(gateway)
+cordon_component(gateway COLD)
 target_include_directories(cordon_gateway SYSTEM PRIVATE "${SPDLOG_INCLUDE_DIR}")
 target_compile_definitions(cordon_gateway PRIVATE CORDON_VERSION="${PROJECT_VERSION}" FMT_HEADER_ONLY)
 target_link_libraries(cordon_gateway

@@ -24,21 +24,22 @@ target_include_directories(cordon_inspector PRIVATE ${headers})
 target_include_directories(cordon_inspector SYSTEM PRIVATE "${BEAST_INCLUDE_DIR}")
 target_link_libraries(cordon_inspector PUBLIC PkgConfig::cordon_openssl "${ZLIB_ARCHIVE}")
 
-# Init and the inspector are programs of their own. They link an archive, so that each holds only the code that it
-# calls.
+# Init and the inspector are programs of their own. Each holds only the code that it calls, and must not come to need
+# the library's other dependencies.
 add_library(cordon_helper_archive STATIC ${objects})
 function(cordon_helper name main)
   add_executable(cordon-${name} ${main})
   set_target_properties(cordon-${name} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/$<0:>" OUTPUT_NAME ${name} SUFFIX "")
   target_include_directories(cordon-${name} PRIVATE ${headers})
-  target_link_libraries(cordon-${name} PRIVATE ${ARGN} cordon_helper_archive ${libraries})
+  target_link_libraries(cordon-${name} PRIVATE ${ARGN} cordon_helper_archive Threads::Threads)
+  target_link_options(cordon-${name} PRIVATE LINKER:--gc-sections)
   cordon_link_runtime(cordon-${name})
   # Each sandbox has a copy of it in memory.
   target_link_options(cordon-${name} PRIVATE $<$<CONFIG:Release,MinSizeRel>:LINKER:--strip-all>)
 endfunction()
 cordon_helper(init linux/init/main.cpp)
-cordon_helper(inspect linux/inspector/main.cpp cordon_inspector)
+cordon_helper(inspect linux/inspector/main.cpp cordon_inspector cordon_helper_archive PkgConfig::cordon_idn2)
 
 # The library that is installed: one archive with those executables embedded in it, and only the public headers.
 add_library(cordon_sandbox STATIC ${objects} linux/embedded_programs.cpp)

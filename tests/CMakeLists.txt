@@ -44,39 +44,51 @@ set_tests_properties(install PROPERTIES TIMEOUT 600 ENVIRONMENT
   "CORDON_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};CXX=${CMAKE_CXX_COMPILER};CXXFLAGS=${CMAKE_CXX_FLAGS}")
 
 execute_process(COMMAND id -u OUTPUT_VARIABLE user OUTPUT_STRIP_TRAILING_WHITESPACE)
+if(user EQUAL 0)
+  set(as_user --unprivileged)
+endif()
 file(GLOB suites CONFIGURE_DEPENDS integration/*.test.mjs)
-# Root runs these only as the unprivileged user. They are about messages and settings, which do not depend on the user.
+# These are about messages and settings, which do not depend on the user.
 set(same_for_root approvals clients docs input-limits launchers load local-code modes names network-load network-mcp-remote
   network-requests network-sign-in network-tool-rights profiles project-configs relay remedies reports restart revocations roots status teams wrap-all servers srt-settings
   stores tools)
-# These are about machines without Landlock, and about text, so the landlock back end adds nothing to them.
-set(without_landlock docs machines)
-function(cordon_suite test suite)
+# These are about machines that lack features, and about text.
+set(same_for_landlock docs machines)
+# These reach the landlock back end's own code most.
+set(landlock_core boundary devices fidelity files init neighbours network-listeners planting private-home sockets)
+# A launch is slow under the sanitizers, and these launch most. The fuzz corpus covers their parsers.
+set(too_slow_sanitized interruptions launchers local-code machines names profiles release remedies servers status stores subcommands teams
+  wrap wrap-all)
+
+# The presets choose tests by the labels `rest` and `unsanitized`.
+function(cordon_suite test suite labels)
   add_test(NAME ${test} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/integration/run" ${ARGN} "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" ${suite})
-  # The longest starts first, so that no core is idle at the end.
-  string(COMPARE EQUAL ${suite} races cost)
-  set_tests_properties(${test} PROPERTIES TIMEOUT 900 COST ${cost})
+  if(suite IN_LIST too_slow_sanitized)
+    list(APPEND labels unsanitized)
+  endif()
+  set_tests_properties(${test} PROPERTIES TIMEOUT 900 LABELS "${labels}")
 endfunction()
 foreach(suite IN LISTS suites)
   get_filename_component(name "${suite}" NAME_WE)
-  if(user EQUAL 0)
-    set(as_user --unprivileged)
-    cordon_suite(${name}.unprivileged ${name} --unprivileged)
+  cordon_suite(${name} ${name} "" ${as_user})
+  if(as_user AND NOT name IN_LIST same_for_root)
+    cordon_suite(${name}.root ${name} "rest;unsanitized")
   endif()
-  if(NOT (user EQUAL 0 AND name IN_LIST same_for_root))
-    cordon_suite(${name} ${name})
-    set_tests_properties(${name} PROPERTIES LABELS $<$<EQUAL:${user},0>:as-root>)
+  if(name IN_LIST landlock_core)
+    cordon_suite(${name}.landlock ${name} rest --landlock ${as_user})
+  elseif(NOT name IN_LIST same_for_landlock)
+    cordon_suite(${name}.landlock ${name} "rest;unsanitized" --landlock ${as_user})
   endif()
-  if(NOT name IN_LIST without_landlock)
-    cordon_suite(${name}.landlock ${name} --landlock ${as_user})
-    set_tests_properties(${name}.landlock PROPERTIES LABELS landlock)
-    if(user EQUAL 0 AND NOT name IN_LIST same_for_root)
-      cordon_suite(${name}.landlock.root ${name} --landlock)
-      set_tests_properties(${name}.landlock.root PROPERTIES LABELS "landlock;as-root")
-    endif()
+  if(as_user AND name IN_LIST landlock_core)
+    cordon_suite(${name}.landlock.root ${name} "rest;unsanitized" --landlock)
   endif()
 endforeach()
-if(user EQUAL 0)
-  # The unprivileged form makes all the tries.
-  set_tests_properties(races races.landlock.root PROPERTIES ENVIRONMENT CORDON_TEST_SLOWDOWN=10 COST 0)
+set_tests_properties(install PROPERTIES LABELS unsanitized)
+
+# A race test makes all its tries once on each back end. Those runs start first, so that no core is idle at the end.
+cordon_suite(races.long races "rest;unsanitized" ${as_user})
+set_tests_properties(races.long races.landlock PROPERTIES COST 1000)
+set_tests_properties(races PROPERTIES ENVIRONMENT CORDON_TEST_SLOWDOWN=10)
+if(as_user)
+  set_tests_properties(races.root PROPERTIES ENVIRONMENT CORDON_TEST_SLOWDOWN=10)
 endif()

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <climits>
 #include <set>
+#include <unordered_map>
 
 #include "sandbox/plan/repository_search.hpp"
 #include "sandbox/plan/ripgrep.hpp"
@@ -248,7 +249,7 @@ class FileSearch {
   RuleList read_globs_;
   std::set<std::string> glob_matches_;
   std::set<std::string> visited_;
-  KnownTypes types_;
+  std::unordered_map<std::string, FileType> types_;
   std::optional<Ripgrep> ripgrep_;
 };
 

@@ -97,12 +97,11 @@ class RuleResolver {
           !has_wildcard(name) || (name != "**" && type != FileType::missing && type != FileType::symlink);
       if (!is_literal) {
         const std::string glob(rest.substr(static_cast<size_t>(name.data() - rest.data())));
-        return {trace_path(base, Patience::full, &types_), PathPattern("/", glob).is_literal() ? "" : glob,
-                source};
+        return {trace_path(base), PathPattern("/", glob).is_literal() ? "" : glob, source};
       }
       base = next;
     }
-    return {trace_path(base, Patience::full, &types_), "", source};
+    return {trace_path(base), "", source};
   }
 
   void add_denials(const std::vector<std::string>& entries, Source kind, ResolvedPolicy::DenyList list) {
@@ -347,7 +346,6 @@ class RuleResolver {
   FileRules& rules_ = resolved_.rules;
   /// Where the write grants and kept folders lead, whether or not they can be applied.
   WritableFolders writable_;
-  KnownTypes types_;
 };
 
 }  // namespace

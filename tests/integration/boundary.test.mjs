@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { World, assertHas, cordon, hasNamespaces, ok, probe, quiet, testWithNamespaces } from './support/world.mjs';
+import { World, assertHas, cordon, hasNamespaces, ok, probe, quiet, slowdown, testWithNamespaces } from './support/world.mjs';
 
 test('reads: denyRead hides, allowRead reopens, and the order never matters', async (t) => {
   const world = new World(t);
@@ -135,7 +135,8 @@ test('init is out of reach', async (t) => {
     ${probe} syscall trace $init; kill -9 $init; cat /proc/$init/environ /proc/$init/mem
     for task in $init $(seq $((PPID + 1)) $((PPID + 9))); do test -e /proc/$init/task/$task || continue
       ${probe} file chmod /proc/$task/exe; ${probe} file write /proc/$init/task/$task/root$PWD/x; head -c 9 /proc/$task/maps; done; true`);
-  assertHas(result, { status: 0, stdout: `EPERM${'EACCES'.repeat(4)}` });
+  // On a slow machine the broker's thread counts as stuck, and is replaced.
+  assertHas(result, { status: 0, stdout: slowdown > 1 ? /^EPERMEACCESEACCES(EACCES|ENOENT)*$/ : `EPERM${'EACCES'.repeat(4)}` });
 });
 
 test('a stream does not open the file or folder behind it', async (t) => {

@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import { describe, test } from 'node:test';
 import { machineFor } from './support/machine.mjs';
 import { shellIn } from './support/shell.mjs';
-import { World, assertHas, cordon, eventually, hasNamespaces, ok, probe, processesWith, quiet, testWithNamespaces } from './support/world.mjs';
+import { World, assertHas, cordon, eventually, hasNamespaces, ok, probe, processesWith, quiet, slowdown, testWithNamespaces } from './support/world.mjs';
 
 const python = (code, ...args) => ['python3', '-uc', `import ctypes, errno, fcntl, os, platform, resource, signal, socket, struct, sys, time
 libc = ctypes.CDLL(None, use_errno=True)
@@ -138,8 +138,8 @@ test('children that keep stopping do not keep the sandbox alive', async (t) => {
   const world = new World(t);
   const gateway = await start(world, [cordon, '--raw', ...python(`
 import subprocess
-orphans = subprocess.run('for i in $(seq 1500); do sleep 99 > /dev/null 2>&1 & echo $!; done', shell=True, stdout=subprocess.PIPE).stdout.split()
-for round in range(10_000):
+orphans = subprocess.run('for i in $(seq ${Math.ceil(1500 / slowdown)}); do sleep 99 > /dev/null 2>&1 & echo $!; done', shell=True, stdout=subprocess.PIPE).stdout.split()
+for round in range(${10_000 * slowdown}):
     for pid in map(int, orphans): os.kill(pid, signal.SIGCONT); os.kill(pid, signal.SIGSTOP)
     if round == 2: print('up')
 print('survived')`)]);

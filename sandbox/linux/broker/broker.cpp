@@ -122,7 +122,7 @@ void Broker::receive_calls() {
   const int listener = handles_.listener.get();
   Context context = context_;
   while (receive_waiting_calls()) {
-    Call call(received_.front(), listener, context.proc);
+    Call call(received_.front(), listener, context.proc, context.options.has_namespaces);
     received_.pop_front();
     unsigned ours = ++progress_;
     if (is_unwatched_ && is_unwatched_.exchange(false)) eventfd_write(handles_.wake_up, 1);
@@ -132,29 +132,36 @@ void Broker::receive_calls() {
 }
 
 bool Broker::receive_waiting_calls() {
-  pollfd state{handles_.listener.get(), POLLIN, 0};
-  const auto has = [&](short event) { return poll(&state, 1, 0) > 0 && (state.revents & event) != 0; };
-  while (received_.empty() || has(POLLIN)) {
+  const int listener = handles_.listener.get();
+  for (;;) {
+    if (!received_.empty() && (look_for_news() & POLLIN) == 0) return true;
     seccomp_notif request{};
-    if (ioctl(state.fd, SECCOMP_IOCTL_NOTIF_RECV, &request) == 0) {
+    if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &request) == 0) {
       received_.push_back(request);
-    } else if (has(POLLHUP)) {  // Otherwise a signal has interrupted the call.
+    } else if ((look_for_news() & POLLHUP) != 0) {  // Otherwise a signal has interrupted the call.
       return false;
     }
   }
-  return true;
+}
+
+short Broker::look_for_news() {
+  std::array<pollfd, 2> news{
+      {{handles_.listener.get(), POLLIN, 0}, {handles_.host_mounts.get(), POLLPRI, 0}}};
+  TEMP_FAILURE_RETRY(poll(news.data(), news.size(), 0));
+  if (news[1].revents != 0) ++mount_changes_seen_;  // The kernel reports a change only once.
+  return news[0].revents;
 }
 
 /// Holds every call back while the gateway applies a mount or unmount of the host's. Otherwise a write could
 /// land under a new mount, or a read find a hidden file in it before it has a cover.
 void Broker::catch_up_with_host_mounts() {
+  if (mount_changes_applied_ == mount_changes_seen_) return;
   const std::lock_guard lock(host_mounts_mutex_);
-  pollfd table{handles_.host_mounts.get(), POLLPRI, 0};
-  has_stale_mounts_ = poll(&table, 1, 0) > 0 || has_stale_mounts_;  // The kernel reports a change only once.
-  if (!has_stale_mounts_) return;
+  const std::uint64_t seen = mount_changes_seen_;
+  if (mount_changes_applied_ == seen) return;
   const Fd channel = control::ask<control::FromInit>(control::kHelperChannel, control::FollowHostMounts{});
   if (!control::receive<control::Result>(channel.get())) throw CallError{EIO};
-  has_stale_mounts_ = false;
+  mount_changes_applied_ = seen;
 }
 
 void Broker::replace_rules(control::LiveRules rules) {

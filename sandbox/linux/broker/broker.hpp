@@ -48,6 +48,8 @@ class Broker {
   /// Waits for a call, and takes all that are waiting. Until the broker has received a call, a signal can
   /// fail it with EINTR, so none is left in the kernel's queue. False when no confined process is left.
   bool receive_waiting_calls();
+  /// Gives the listener's poll events, and notes a change of the host's mounts. For the receiving thread.
+  short look_for_news();
   void catch_up_with_host_mounts();
   void catch_up_with_rules(Context& context);
   Reply run(const Handler& handler, Context& context, const Call& call);
@@ -74,7 +76,8 @@ class Broker {
   bool has_receiver_ = true;
 
   std::mutex host_mounts_mutex_;
-  bool has_stale_mounts_ = false;
+  std::atomic<std::uint64_t> mount_changes_seen_ = 0;
+  std::atomic<std::uint64_t> mount_changes_applied_ = 0;
 
   std::mutex rules_mutex_;
   /// Null until the first replacement.

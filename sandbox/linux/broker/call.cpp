@@ -6,6 +6,7 @@
 #include <sys/uio.h>
 #include <sys/xattr.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -28,7 +29,7 @@ ssize_t transfer(decltype(process_vm_readv) copy, pid_t thread, std::uint64_t ad
 Fd Call::open_memory(int access) const {
   Fd memory(openat(proc_, (std::to_string(thread()) + "/mem").c_str(), access | O_CLOEXEC));
   if (!memory && errno != EACCES) throw CallError{errno};
-  require_waiting();
+  if (!is_waiting()) throw CallError{ESRCH};  // In a PID namespace too, the id can be a broker thread's.
   return memory;
 }
 
@@ -56,14 +57,16 @@ void Call::write(std::uint64_t address, const void* from, size_t size) const {
 }
 
 std::string Call::read_string(std::uint64_t address, size_t limit) const {
-  std::array<char, 4096> page;
+  constexpr size_t kPageSize = 4096;
+  std::array<char, 512> piece;
   std::string text;
   while (text.size() < limit) {
     // The page after the string's end may not be mapped.
-    const size_t size = std::min<size_t>(page.size() - address % page.size(), limit - text.size());
-    read(address, page.data(), size);
-    const size_t length = strnlen(page.data(), size);
-    text.append(page.data(), length);
+    const size_t size =
+        std::min<size_t>({piece.size(), kPageSize - address % kPageSize, limit - text.size()});
+    read(address, piece.data(), size);
+    const size_t length = strnlen(piece.data(), size);
+    text.append(piece.data(), length);
     if (length < size) return text;
     address += size;
   }
@@ -71,8 +74,11 @@ std::string Call::read_string(std::uint64_t address, size_t limit) const {
 }
 
 std::uint64_t Call::status_field(std::string_view field, int base) const {
-  const std::string status = read_file(std::to_string(thread()) + "/status", 16384, proc_).value_or("");
-  const auto value = proc_field(status, field, base);
+  // Each new file needs it for the umask, so it takes one read.
+  const Fd file(openat(proc_, (std::to_string(thread()) + "/status").c_str(), O_RDONLY | O_CLOEXEC));
+  std::array<char, 16384> text;
+  const ssize_t size = std::max<ssize_t>(0, ::read(file.get(), text.data(), text.size()));
+  const auto value = proc_field({text.data(), static_cast<size_t>(size)}, field, base);
   if (!value) throw CallError{ESRCH};
   require_waiting();
   return *value;
@@ -95,7 +101,7 @@ mode_t Call::masked(mode_t mode, const Fd& folder) const {
 }
 
 void Call::require_waiting() const {
-  if (!is_waiting()) throw CallError{ESRCH};
+  if (!has_pid_namespace_ && !is_waiting()) throw CallError{ESRCH};
 }
 
 Fd Call::open_in_proc(std::string_view entry) const {

@@ -53,8 +53,9 @@ struct Reply {
 /// A system call that waits for the broker, with access to the memory and descriptors of its thread.
 class Call {
  public:
-  Call(const seccomp_notif& request, int listener, int proc)
-      : request_(request), listener_(listener), proc_(proc) {}
+  /// Without a PID namespace, a thread's id can come to name a thread outside the sandbox.
+  Call(const seccomp_notif& request, int listener, int proc, bool has_pid_namespace)
+      : request_(request), listener_(listener), proc_(proc), has_pid_namespace_(has_pid_namespace) {}
 
   std::string_view name;
 
@@ -101,6 +102,7 @@ class Call {
   seccomp_notif request_;
   int listener_;
   int proc_;
+  bool has_pid_namespace_;
 };
 
 }  // namespace cordon
