@@ -80,10 +80,11 @@ const measures = {
 
   async 'start-node'() {
     const server = [process.execPath, referenceServer('filesystem'), repository()];
-    const samples = await inTurn(40, each(present('Cordon', 'Cordon, landlock', 'srt', 'floor', 'unwrapped'), (name) => firstReply([...wrappers[name](), ...server])));
+    const samples = await inTurn(40, each(present('Cordon', 'Cordon, landlock', 'landlock, as srt', 'srt', 'floor', 'unwrapped'), (name) => firstReply([...wrappers[name](), ...server])));
     show('Spawn to first reply, reference filesystem server', 'ms', samples);
     compare(samples, 'unwrapped', { most: 1.05 });
     compare(samples, 'unwrapped', { most: 1.15 }, 'Cordon, landlock');
+    compare(samples, 'unwrapped', { most: 1.15 }, 'landlock, as srt');
     compare(samples, 'unwrapped', undefined, 'floor');
   },
 

@@ -89,6 +89,7 @@ const srtMasking = {
 export const wrappers = {
   Cordon: (hidden) => confine(cordon, ...(hidden ? settings({ denyRead: hidden }, { extends: 'default' }) : [])),
   'Cordon, landlock': () => confine(cordon, '--isolation', 'landlock'),
+  'landlock, as srt': () => [cordon, '--isolation', 'landlock', ...settings({ denyRead: ['~/.ssh'] }), '--'],
   'Cordon, masking': () => confine(cordon, '--secret', `TOKEN=${allowedHost}`),
   srt: (more = {}) => [process.env.SRT_NODE ?? process.execPath, process.env.SRT, ...settings({ denyRead: ['~/.ssh'] }, more), '--'],
   'srt, masking': () => wrappers.srt(srtMasking),

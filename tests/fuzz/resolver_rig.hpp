@@ -56,7 +56,7 @@ class ResolverRig {
   Fd previous_{open(".", O_PATH | O_CLOEXEC)};
   Fd proc_{open("/proc", O_PATH | O_CLOEXEC)};
   Resolver resolver_{proc_.get(), false, std::make_shared<FileRules>()};
-  Call call_{from_this_thread(), -1, proc_.get()};
+  Call call_{from_this_thread(), -1, proc_.get(), true};
 };
 
 }  // namespace cordon

@@ -47,8 +47,11 @@ class FolderView : public FileView {
     options.has_namespaces = false;
     options.observe_reads = true;
     options.judges_signals = !landlock_scopes_signals();
-    // Programs look before they open, and only the broker can find these files.
-    options.observe_probes = options.observe_probes || in_.policy.filesystem.private_tmp || !files.empty();
+    // Programs look before they open, and only the broker can find these files. A hidden one needs no clue:
+    // the kernel finds it, and the open that follows is reported.
+    const FilesystemPolicy& wanted = in_.policy.filesystem;
+    options.observe_probes =
+        wanted.private_home || wanted.private_tmp || !files.empty() || options.asks_at_stat;
 
     files.merge(generated_files(in_.policy, home_ ? fixed_.home_copy : in_.policy.home, false));
     for (const auto& file : files) fixed_.generated.push_back(file.first);
