@@ -33,7 +33,10 @@ function(cordon_helper name main)
     RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/$<0:>" OUTPUT_NAME ${name} SUFFIX "")
   target_include_directories(cordon-${name} PRIVATE ${headers})
   target_link_libraries(cordon-${name} PRIVATE ${ARGN} cordon_helper_archive Threads::Threads)
-  target_link_options(cordon-${name} PRIVATE LINKER:--gc-sections)
+  # Elsewhere the linker may keep code that is never called.
+  if(NOT CMAKE_BUILD_TYPE STREQUAL Release OR CORDON_SHARED_LIBSTDCXX OR CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+    target_link_libraries(cordon-${name} PRIVATE ${libraries})
+  endif()
   cordon_link_runtime(cordon-${name})
   # Each sandbox has a copy of it in memory.
   target_link_options(cordon-${name} PRIVATE $<$<CONFIG:Release,MinSizeRel>:LINKER:--strip-all>)

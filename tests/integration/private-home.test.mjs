@@ -481,6 +481,7 @@ describe('a hostile server', () => {
     world.mkdir('~/.tools/project');
     const shell = live(world, ['--allow-write', '~/.tools/project']);
     assert.equal(await shell('mv ~/.tools ~/.moved || echo refused'), 'refused\n');
+    await eventually(() => world.violations().length > 0); // Or it would count for the second launch.
     quiet(await run(world, 'mv ~/.tools ~/.moved'));
     assert.equal(await shell('echo x > ~/.moved/project/.mcp.json || echo refused'), 'refused\n');
     assert.deepEqual(fs.readdirSync(world.path('~/.tools/project')), []);

@@ -27,33 +27,30 @@ ssize_t transfer(decltype(process_vm_readv) copy, pid_t thread, std::uint64_t ad
 }  // namespace
 
 Fd Call::open_memory(int access) const {
-  Fd memory(openat(proc_, (std::to_string(thread()) + "/mem").c_str(), access | O_CLOEXEC));
-  if (!memory && errno != EACCES) throw CallError{errno};
-  if (!is_waiting()) throw CallError{ESRCH};  // In a PID namespace too, the id can be a broker thread's.
+  Fd memory(or_fail(openat(proc_, (std::to_string(thread()) + "/mem").c_str(), access | O_CLOEXEC)));
+  require_waiting();
   return memory;
 }
 
 void Call::read(std::uint64_t address, void* into, size_t size) const {
   if (size == 0) return;
   ssize_t copied = transfer(process_vm_readv, thread(), address, into, size);
-  // Docker 20.10 refuses that call, but not the file, which is slower.
   if (copied < 0 && errno == EPERM) {
-    const Fd memory = open_memory(O_RDONLY);
-    if (!memory) throw CallError{EPERM};
-    copied = pread(memory.get(), into, size, static_cast<off_t>(address));
+    if (has_pid_namespace_) throw CallError{EPERM};
+    // Docker 20.10 refuses that call, but not the file, which is slower.
+    copied = pread(open_memory(O_RDONLY).get(), into, size, static_cast<off_t>(address));
   }
   if (static_cast<size_t>(copied) != size) throw CallError{EFAULT};
   require_waiting();
 }
 
 void Call::write(std::uint64_t address, const void* from, size_t size) const {
-  // Unlike the thread's id, the file cannot come to mean a thread of the broker's. Only with namespaces can
-  // a process that is not dumpable be written to, and its file is closed to the broker.
-  const Fd memory = open_memory(O_WRONLY);
-  const ssize_t copied = memory
-                             ? pwrite(memory.get(), from, size, static_cast<off_t>(address))
-                             : transfer(process_vm_writev, thread(), address, const_cast<void*>(from), size);
-  if (size > 0 && static_cast<size_t>(copied) != size) throw CallError{EFAULT};
+  if (size == 0) return;
+  // Without namespaces the caller chooses the bytes, and its id could come to name a thread of the broker's.
+  const ssize_t copied = has_pid_namespace_
+                             ? transfer(process_vm_writev, thread(), address, const_cast<void*>(from), size)
+                             : pwrite(open_memory(O_WRONLY).get(), from, size, static_cast<off_t>(address));
+  if (static_cast<size_t>(copied) != size) throw CallError{EFAULT};
 }
 
 std::string Call::read_string(std::uint64_t address, size_t limit) const {

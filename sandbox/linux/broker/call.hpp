@@ -94,7 +94,6 @@ class Call {
  private:
   /// After each look at the thread by its id, which is free for reuse once the call has ended.
   void require_waiting() const;
-  /// Empty if the thread is not dumpable.
   Fd open_memory(int access) const;
   Fd open_in_proc(std::string_view entry) const;
   void send(Reply reply) const;
