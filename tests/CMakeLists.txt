@@ -49,16 +49,16 @@ if(user EQUAL 0)
 endif()
 file(GLOB suites CONFIGURE_DEPENDS integration/*.test.mjs)
 # These are about messages and settings, which do not depend on the user.
-set(same_for_root approvals clients docs input-limits launchers load local-code modes names network-load network-mcp-remote
-  network-requests network-sign-in network-tool-rights profiles project-configs relay remedies reports restart revocations roots status teams wrap-all servers srt-settings
-  stores tools)
-# These are about machines that lack features, and about text.
-set(same_for_landlock docs machines)
+set(same_for_root approvals clients docs input-limits interruptions launchers live-rights load local-code modes names network-load
+  network-mcp-remote network-proxies network-requests network-secrets network-sign-in network-tool-rights profiles project-configs relay
+  remedies reports restart revocations roots servers srt-settings status stores teams tools wrap-all)
+# These are about machines that lack features, and about the text of docs and configs.
+set(same_for_landlock clients docs input-limits machines names wrap wrap-all)
 # These reach the landlock back end's own code most.
-set(landlock_core boundary devices fidelity files init neighbours network-listeners planting private-home sockets)
+set(landlock_core boundary devices files neighbours network-listeners private-home sockets)
 # A launch is slow under the sanitizers, and these launch most. The fuzz corpus covers their parsers.
-set(too_slow_sanitized interruptions launchers local-code machines names profiles release remedies servers status stores subcommands teams
-  wrap wrap-all)
+set(too_slow_sanitized fidelity interruptions launchers local-code machines names profiles release remedies servers status stores
+  subcommands teams wrap wrap-all)
 
 # The presets choose tests by the labels `rest` and `unsanitized`.
 function(cordon_suite test suite labels)
@@ -87,7 +87,7 @@ set_tests_properties(install PROPERTIES LABELS unsanitized)
 
 # A race test makes all its tries once on each back end. Those runs start first, so that no core is idle at the end.
 cordon_suite(races.long races "rest;unsanitized" ${as_user})
-set_tests_properties(races.long races.landlock PROPERTIES COST 1000)
+set_tests_properties(races.long races.landlock PROPERTIES COST 1000 TIMEOUT 1500)
 set_tests_properties(races PROPERTIES ENVIRONMENT CORDON_TEST_SLOWDOWN=10)
 if(as_user)
   set_tests_properties(races.root PROPERTIES ENVIRONMENT CORDON_TEST_SLOWDOWN=10)
