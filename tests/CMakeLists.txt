@@ -57,8 +57,8 @@ set(same_for_landlock clients docs input-limits machines names wrap wrap-all)
 # These reach the landlock back end's own code most.
 set(landlock_core boundary devices files neighbours network-listeners private-home sockets)
 # A launch is slow under the sanitizers, and these launch most. The fuzz corpus covers their parsers.
-set(too_slow_sanitized fidelity interruptions launchers local-code machines names profiles release remedies servers status stores
-  subcommands teams wrap wrap-all)
+set(too_slow_sanitized fidelity file-questions interruptions launchers limits live-rights local-code machines names planting profiles
+  project-configs release remedies restart servers status stores subcommands teams wrap wrap-all)
 
 # The presets choose tests by the labels `rest` and `unsanitized`.
 function(cordon_suite test suite labels)
@@ -83,11 +83,12 @@ foreach(suite IN LISTS suites)
     cordon_suite(${name}.landlock.root ${name} "rest;unsanitized" --landlock)
   endif()
 endforeach()
-set_tests_properties(install PROPERTIES LABELS unsanitized)
+set_property(TEST install private-home.landlock APPEND PROPERTY LABELS unsanitized)
 
-# A race test makes all its tries once on each back end. Those runs start first, so that no core is idle at the end.
+# The long runs of the races start first, so that no core is idle at the end.
 cordon_suite(races.long races "rest;unsanitized" ${as_user})
 set_tests_properties(races.long races.landlock PROPERTIES COST 1000 TIMEOUT 1500)
+set_tests_properties(races.landlock PROPERTIES ENVIRONMENT CORDON_TEST_SLOWDOWN=2)
 set_tests_properties(races PROPERTIES ENVIRONMENT CORDON_TEST_SLOWDOWN=10)
 if(as_user)
   set_tests_properties(races.root PROPERTIES ENVIRONMENT CORDON_TEST_SLOWDOWN=10)

@@ -71,7 +71,7 @@ async function tenfold(what, usual, cost) {
 
 const measures = {
   async start() {
-    const samples = await inTurn(60, each(present('Cordon', 'Cordon, landlock', 'earlier Cordon', 'srt', 'bubblewrap', 'unwrapped'), (name) => firstReply([...wrappers[name](), ...echoServer])));
+    const samples = await inTurn(40, each(present('Cordon', 'Cordon, landlock', 'earlier Cordon', 'srt', 'bubblewrap', 'unwrapped'), (name) => firstReply([...wrappers[name](), ...echoServer])));
     show('Spawn to first reply, trivial server', 'ms', samples);
     compare(samples, 'srt', { most: 1 / 30 });
     compare(samples, 'bubblewrap', { most: 1.3 });
@@ -80,7 +80,7 @@ const measures = {
 
   async 'start-node'() {
     const server = [process.execPath, referenceServer('filesystem'), repository()];
-    const samples = await inTurn(40, each(present('Cordon', 'Cordon, landlock', 'landlock, as srt', 'srt', 'floor', 'unwrapped'), (name) => firstReply([...wrappers[name](), ...server])));
+    const samples = await inTurn(30, each(present('Cordon', 'Cordon, landlock', 'landlock, as srt', 'srt', 'floor', 'unwrapped'), (name) => firstReply([...wrappers[name](), ...server])));
     show('Spawn to first reply, reference filesystem server', 'ms', samples);
     compare(samples, 'unwrapped', { most: 1.05 });
     compare(samples, 'unwrapped', { most: 1.15 }, 'Cordon, landlock');

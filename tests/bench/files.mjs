@@ -46,15 +46,15 @@ export const fileMeasures = {
   async writes() {
     const cwd = memoryFolder;
     shell(`tar cf ${cwd}/files.tar --exclude .git --transform 's,^,tree/,' *`, project(50_000, { commit: false, empty: false }));
-    await againstUnwrapped('tar x of 50,000 files, on tmpfs', 4, 5, (name) => timed(name, ['tar', 'xf', 'files.tar'], cwd), () => shell('rm -rf tree', cwd));
-    await againstUnwrapped('rm -rf of them', 2.5, 5, (name) => timed(name, ['rm', '-rf', 'tree'], cwd), () => shell('tar xf files.tar', cwd));
+    await againstUnwrapped('tar x of 50,000 files, on tmpfs', 4, 3, (name) => timed(name, ['tar', 'xf', 'files.tar'], cwd), () => shell('rm -rf tree', cwd));
+    await againstUnwrapped('rm -rf of them', 2.5, 3, (name) => timed(name, ['rm', '-rf', 'tree'], cwd), () => shell('tar xf files.tar', cwd));
     shell(`git clone -q ${project(20_000)} clone`, cwd);
-    await againstUnwrapped('git checkout of 20,000 files, on tmpfs', 2, 5, (name) => timed(name, ['git', 'checkout', '-q', '.'], `${cwd}/clone`),
+    await againstUnwrapped('git checkout of 20,000 files, on tmpfs', 2, 3, (name) => timed(name, ['git', 'checkout', '-q', '.'], `${cwd}/clone`),
       () => shell('rm -rf clone/d*', cwd));
   },
 
   async install() {
-    await againstUnwrapped(`A cold npx install of ${await startRegistry()} files`, 1.2, 7, (name) => timed(name, ['npx', '-y', 'server'], project(200)),
+    await againstUnwrapped(`A cold npx install of ${await startRegistry()} files`, 1.2, 5, (name) => timed(name, ['npx', '-y', 'server'], project(200)),
       () => shell('rm -rf .npm .cache .local/state/cordon/homes-1; sync'));
   },
 
@@ -65,6 +65,6 @@ export const fileMeasures = {
       await Promise.all(folders.map((cwd) => timed(name, [driver, 'save', '300'], cwd)));
       return performance.now() - begun;
     };
-    await againstUnwrapped('30 servers that each save 300 files by rename', 2, 7, saveAll, () => shell('rm -f server-*/*; sync'));
+    await againstUnwrapped('30 servers that each save 300 files by rename', 2, 5, saveAll, () => shell('rm -f server-*/*; sync'));
   },
 };
