@@ -158,12 +158,12 @@ const measures = {
     const [port] = await origin.numbers();
     env.TOKEN = token;
     // curl keeps one connection for a range of URLs. The median of its own timings leaves the launch out.
-    const timed = (name, target, field) => () => figure([...wrappers[name](), 'sh', '-c', `curl -sSf -H "Authorization: $TOKEN" -o /dev/null -w '%{${field}}\\n' \\
+    const timed = (name, target, field) => () => figure([...wrappers[name](), 'bash', '-o', 'pipefail', '-c', `curl -sSf -H "Authorization: $TOKEN" -o /dev/null -w '%{${field}}\\n' \\
       'https://${allowedHost}:${port}/${target}' | sort -n | awk '{ all[NR] = $1 } END { print all[int((NR + 1) / 2)] }'`], repository());
-    const names = present('Cordon, masking', 'Cordon', 'srt, masking', 'srt', 'unwrapped');
+    const names = present('Cordon, masking', 'Cordon, token given', 'srt, masking', 'srt', 'unwrapped');
     const requests = await inTurn(7, each(names, (name) => () => timed(name, '0?[1-400]', 'time_total')().then((seconds) => seconds * 1e6)));
     show('A request on a kept-alive connection', 'µs', requests);
-    for (const [what, base] of hasSrt ? [['a direct request', () => 'unwrapped'], ['the same sandbox', (name) => name]] : []) {
+    for (const [what, base] of hasSrt ? [['a direct request', () => 'unwrapped'], ['the same sandbox', (name) => (name === 'srt' ? name : 'Cordon, token given')]] : []) {
       const added = (name) => median(requests[`${name}, masking`]) - median(requests[base(name)]);
       judge(`what masking adds to ${what}, Cordon / srt`, added('Cordon') / added('srt'), { most: 0.2 });
     }

@@ -88,6 +88,7 @@ const srtMasking = {
 /** What goes in front of a command. */
 export const wrappers = {
   Cordon: (hidden) => confine(cordon, ...(hidden ? settings({ denyRead: hidden }, { extends: 'default' }) : [])),
+  'Cordon, token given': () => confine(cordon, '--env', 'TOKEN'),
   'Cordon, landlock': () => confine(cordon, '--isolation', 'landlock'),
   'landlock, as srt': () => [cordon, '--isolation', 'landlock', ...settings({ denyRead: ['~/.ssh'] }), '--'],
   'Cordon, masking': () => confine(cordon, '--secret', `TOKEN=${allowedHost}`),
