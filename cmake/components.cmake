@@ -10,8 +10,6 @@ add_compile_options(-Wall -Wextra -fstack-protector-strong -D_GLIBCXX_ASSERTIONS
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 # GCC reports a coroutine of asio if it happens to inline the frame's operator new and not its operator delete.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-mismatched-new-delete>)
-# GCC otherwise spends a tenth of its time collecting its own garbage.
-add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=600000>)
 # So that the linker can leave out of init what it never calls.
 add_compile_options(-ffunction-sections -fdata-sections)
 add_link_options(LINKER:-z,relro,-z,now LINKER:--as-needed)
