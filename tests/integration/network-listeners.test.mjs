@@ -14,7 +14,7 @@ ${code}`];
 
 async function start(world, argv) {
   const child = world.spawn(argv);
-  await child.says('up');
+  await child.says('up\n');
   return child;
 }
 
