@@ -23,6 +23,16 @@ Fd open_without_waiting(const std::string& path, int folder) {
   return file;
 }
 
+FileType look_up_type(const std::string& path, int folder) {
+  // A file's type never changes, so a network file system need not ask its server, which may be gone.
+  constexpr int kFlags = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC;
+  struct statx status {};
+  if (statx(folder, path.c_str(), kFlags, STATX_TYPE, &status) != 0) return FileType::missing;
+  return type_from_mode(status.stx_mode);
+}
+
+thread_local KnownTypes* known_types = nullptr;
+
 }  // namespace
 
 FileType type_from_mode(mode_t mode) {
@@ -32,11 +42,21 @@ FileType type_from_mode(mode_t mode) {
 }
 
 FileType type_at(const std::string& path, int folder) {
-  // A file's type never changes, so a network file system need not ask its server, which may be gone.
-  constexpr int kFlags = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC;
-  struct statx status {};
-  if (statx(folder, path.c_str(), kFlags, STATX_TYPE, &status) != 0) return FileType::missing;
-  return type_from_mode(status.stx_mode);
+  return known_types != nullptr && path.starts_with('/') ? known_types->type_at(path)
+                                                         : look_up_type(path, folder);
+}
+
+KnownTypes::KnownTypes(Of scope) : scope_(scope), outer_(std::exchange(known_types, this)) {}
+
+KnownTypes::~KnownTypes() {
+  known_types = outer_;
+}
+
+FileType KnownTypes::type_at(const std::string& path) {
+  if (const auto known = types_.find(path); known != types_.end()) return known->second;
+  const FileType type = look_up_type(path, AT_FDCWD);
+  if (type == FileType::folder || scope_ == Of::everything) types_.emplace(path, type);
+  return type;
 }
 
 std::optional<FileId> id_of(int fd) {

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -19,6 +20,26 @@ enum class FileType { missing, folder, symlink, socket, other };
 FileType type_from_mode(mode_t mode);
 /// Like lstat: a symlink at the end of the path is not followed.
 FileType type_at(const std::string& path, int folder = AT_FDCWD);
+
+/// While one exists, its thread's `type_at` asks about each absolute path only once, and may not set errno.
+/// For work that resolves many paths that start alike.
+class KnownTypes {
+ public:
+  /// Work that creates files must remember nothing but folders.
+  enum class Of { folders, everything };
+
+  explicit KnownTypes(Of scope);
+  KnownTypes(const KnownTypes&) = delete;
+  KnownTypes& operator=(const KnownTypes&) = delete;
+  ~KnownTypes();
+
+  FileType type_at(const std::string& path);
+
+ private:
+  Of scope_;
+  std::unordered_map<std::string, FileType> types_;
+  KnownTypes* outer_;
+};
 
 using FileId = std::pair<dev_t, ino_t>;
 

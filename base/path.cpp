@@ -7,32 +7,52 @@
 namespace cordon {
 
 Components components_of(std::string_view path) {
-  return split(path, "/");
+  Components names;
+  names.reserve(static_cast<size_t>(std::ranges::count(path, '/')) + 1);
+  while (!path.empty()) {
+    if (const std::string_view name = take_name(path); !name.empty()) names.push_back(name);
+  }
+  return names;
+}
+
+std::string_view take_name(std::string_view& path) {
+  while (path.starts_with('/')) path.remove_prefix(1);
+  const std::string_view name = path.substr(0, path.find('/'));
+  path.remove_prefix(name.size());
+  return name;
 }
 
 std::string path_of(const Components& components, size_t count) {
-  std::string path;
-  for (size_t i = 0; i < count; ++i) path.append("/").append(components[i]);
-  return path.empty() ? "/" : path;
+  size_t size = count;
+  for (size_t i = 0; i < count; ++i) size += components[i].size();
+  std::string path(std::max<size_t>(size, 1), '/');
+  for (size_t i = 0, at = 1; i < count; ++i) at += components[i].copy(&path[at], npos) + 1;
+  return path;
 }
 
 std::string join_path(std::string_view folder, std::string_view name) {
   if (name.starts_with('/')) return std::string(name);
-  std::string path(folder);
+  std::string path;
+  path.reserve(folder.size() + 1 + name.size());
+  path = folder;
   if (!name.empty() && !path.ends_with('/')) path += '/';
-  return path.append(name);
+  path += name;
+  return path;
 }
 
 std::string normal_path(std::string_view path) {
-  Components kept;
-  for (const std::string_view name : components_of(path)) {
+  std::string normal;
+  normal.reserve(path.size());
+  while (!path.empty()) {
+    const std::string_view name = take_name(path);
     if (name == "..") {
-      if (!kept.empty()) kept.pop_back();
-    } else if (name != ".") {
-      kept.push_back(name);
+      if (!normal.empty()) normal.resize(normal.rfind('/'));
+    } else if (!name.empty() && name != ".") {
+      (normal += '/') += name;
     }
   }
-  return path_of(kept, kept.size());
+  if (normal.empty()) normal = "/";
+  return normal;
 }
 
 std::string parent_of(std::string_view path) {

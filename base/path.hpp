@@ -13,6 +13,8 @@ using PathSet = std::set<std::string, std::less<>>;
 using Components = std::vector<std::string_view>;
 
 Components components_of(std::string_view path);
+/// Removes the first name from `path`, with the slashes before it. Empty if there is none.
+std::string_view take_name(std::string_view& path);
 /// The path made of the first `count` components.
 std::string path_of(const Components& components, size_t count);
 /// `name` under `folder`; an absolute `name` is returned as it is.

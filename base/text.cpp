@@ -40,7 +40,12 @@ std::string_view first_line(std::string_view text) {
 }
 
 bool is_one_of(std::string_view word, std::string_view list) {
-  return std::ranges::count(split(list, " "), word) > 0;
+  while (!list.empty()) {
+    const std::string_view listed = list.substr(0, list.find(' '));
+    if (!word.empty() && listed == word) return true;
+    list.remove_prefix(std::min(listed.size() + 1, list.size()));
+  }
+  return false;
 }
 
 std::string_view trim(std::string_view text) {

@@ -1,59 +1,35 @@
 #include "base/trace.hpp"
 
-#include <utility>
-
 #include "base/path.hpp"
 #include "base/text.hpp"
 
 namespace cordon {
 
-namespace {
-
-thread_local std::unordered_set<std::string>* known_folders = nullptr;
-
-FileType remembered_type(const std::string& path) {
-  if (known_folders != nullptr && known_folders->contains(path)) return FileType::folder;
-  const FileType type = type_at(path);
-  if (known_folders != nullptr && type == FileType::folder) known_folders->insert(path);
-  return type;
-}
-
-}  // namespace
-
-KnownFolders::KnownFolders() : outer_(std::exchange(known_folders, &folders_)) {}
-
-KnownFolders::~KnownFolders() {
-  known_folders = outer_;
-}
-
 Trace trace_path(std::string_view path, Patience patience) {
   constexpr size_t kMaxLinks = 40;
+  const bool may_be_silent = has_remote_mounts();
   Trace trace{"/", FileType::folder, {}};
-  std::vector<std::string> pending;
-  const auto push = [&](std::string_view text) {
-    const Components names = components_of(text);
-    pending.insert(pending.end(), names.rbegin(), names.rend());
-  };
-  push(path);
-  while (!pending.empty()) {
-    const std::string name = std::move(pending.back());
-    pending.pop_back();
-    if (name == ".") continue;
-    require_answer(trace.real, patience);
-    if (name == "..") trace.folders_left.push_back(trace.real);
-    const std::string next = name == ".." ? parent_of(trace.real) : join_path(trace.real, name);
-    if (trace.type != FileType::missing || name == "..") trace.type = remembered_type(next);
-    // What a symlink in /proc means depends on the process that follows it.
-    const bool follow = trace.type == FileType::symlink && !is_within(next, "/proc");
-    const auto target = follow && trace.symlinks.size() < kMaxLinks ? read_symlink(next) : std::nullopt;
-    if (!target) {
-      trace.real = next;
-      continue;
+  trace.real.reserve(path.size());
+  std::string expanded;
+  while (!path.empty()) {
+    const std::string_view name = take_name(path);
+    if (name.empty() || name == ".") continue;
+    if (may_be_silent) require_answer(trace.real, patience);
+    if (name == "..") {
+      trace.folders_left.push_back(trace.real);
+      trace.real = parent_of(trace.real);
+    } else {
+      trace.real.append(trace.real == "/" ? "" : "/").append(name);
     }
-    trace.symlinks.push_back({next, *target});
+    if (trace.type != FileType::missing || name == "..") trace.type = type_at(trace.real);
+    // What a symlink in /proc means depends on the process that follows it.
+    const bool follow = trace.type == FileType::symlink && !is_within(trace.real, "/proc");
+    const auto target = follow && trace.symlinks.size() < kMaxLinks ? read_symlink(trace.real) : std::nullopt;
+    if (!target) continue;
+    trace.symlinks.push_back({trace.real, *target});
     trace.type = FileType::folder;
-    if (target->starts_with('/')) trace.real = "/";
-    push(*target);
+    trace.real = target->starts_with('/') ? "/" : parent_of(trace.real);
+    path = expanded = *target + std::string(path);
   }
   return trace;
 }

@@ -3,7 +3,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_set>
 #include <vector>
 
 #include "base/files.hpp"
@@ -26,20 +25,6 @@ struct Trace {
   std::vector<Symlink> symlinks;
   /// The folders that a ".." led out of.
   std::vector<std::string> folders_left = {};
-};
-
-/// While one exists, its thread's traces ask about each folder only once. For work that resolves many paths
-/// that start alike, and moves no folder.
-class KnownFolders {
- public:
-  KnownFolders();
-  KnownFolders(const KnownFolders&) = delete;
-  KnownFolders& operator=(const KnownFolders&) = delete;
-  ~KnownFolders();
-
- private:
-  std::unordered_set<std::string> folders_;
-  std::unordered_set<std::string>* outer_;
 };
 
 /// Resolves an absolute path. Unlike realpath(3) it takes a missing one, and it lists the symlinks on the

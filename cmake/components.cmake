@@ -12,12 +12,14 @@ add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-mismatched-new-delete>)
 # So that the linker can leave out of init what it never calls.
 add_compile_options(-ffunction-sections -fdata-sections)
+# No function is replaced at load time, so position-independent code may still inline them.
+add_compile_options(-fno-semantic-interposition)
 add_link_options(LINKER:-z,relro,-z,now LINKER:--as-needed)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 
-# Gives a target the standard headers precompiled, since a fifth of a build would go to reading them in each folder.
+# Gives a target the standard headers precompiled, since each of its groups would read them again.
 # The targets that are optimized for the same goal share them.
 function(cordon_precompile target goal)
   if(NOT TARGET cordon_headers_for_${goal})
@@ -62,12 +64,22 @@ function(cordon_component name)
   endif()
 endfunction()
 
+# See unity.cmake. The names that are local to these folders' files must differ.
+function(cordon_join_folders group)
+  foreach(folder IN LISTS ARGN)
+    set_property(DIRECTORY PROPERTY cordon_group_of_${folder} ${group})
+  endforeach()
+endfunction()
+
 # Links a program with its own copy of the C++ library, since loading it would add a millisecond to every start.
 # The sanitizers need it shared.
 option(CORDON_SHARED_LIBSTDCXX "Load the C++ library as a shared library" OFF)
 set(cordon_static_runtime -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL,--gc-sections)
+if(NOT CORDON_SHARED_LIBSTDCXX AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  set(cordon_has_static_runtime ON)
+endif()
 function(cordon_link_runtime program)
-  if(NOT CORDON_SHARED_LIBSTDCXX AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  if(cordon_has_static_runtime)
     target_link_options(${program} PRIVATE ${cordon_static_runtime})
   endif()
 endfunction()

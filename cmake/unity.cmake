@@ -1,6 +1,7 @@
-# With CMAKE_UNITY_BUILD, the files of one folder are compiled as one. Most of the time of a build and of
-# clang-tidy goes to the standard headers, which are then read once for each folder.
-function(cordon_join_sources_by_folder directory)
+# With CMAKE_UNITY_BUILD, the files of one folder are compiled as one, or those of several that `cordon_join_folders`
+# has named. Most of the time of a build and of clang-tidy goes to the standard headers and their templates, which
+# are then compiled once for each group.
+function(cordon_group_sources directory)
   get_property(targets DIRECTORY "${directory}" PROPERTY BUILDSYSTEM_TARGETS)
   foreach(target IN LISTS targets)
     get_property(sources TARGET ${target} PROPERTY SOURCES)
@@ -11,14 +12,18 @@ function(cordon_join_sources_by_folder directory)
       cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY "${directory}")
       cmake_path(GET source PARENT_PATH folder)
       cmake_path(GET folder FILENAME name)
+      get_property(group DIRECTORY "${directory}" PROPERTY cordon_group_of_${name})
+      if(NOT group)
+        set(group ${name})
+      endif()
       # Clang's analyzer looks into included sources only under a file with this word in its name.
-      set_property(SOURCE "${source}" DIRECTORY "${directory}" PROPERTY UNITY_GROUP "UnifiedSource_${name}")
+      set_property(SOURCE "${source}" DIRECTORY "${directory}" PROPERTY UNITY_GROUP "UnifiedSource_${group}")
     endforeach()
   endforeach()
   get_property(children DIRECTORY "${directory}" PROPERTY SUBDIRECTORIES)
   foreach(child IN LISTS children)
-    cordon_join_sources_by_folder("${child}")
+    cordon_group_sources("${child}")
   endforeach()
 endfunction()
 
-cordon_join_sources_by_folder("${PROJECT_SOURCE_DIR}")
+cordon_group_sources("${PROJECT_SOURCE_DIR}")

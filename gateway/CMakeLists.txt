@@ -7,6 +7,8 @@ find_path(SPDLOG_INCLUDE_DIR spdlog/logger.h REQUIRED)
 find_library(YAML_LIBRARY NAMES libyaml.a yaml REQUIRED)
 
 cordon_component(gateway COLD)
+cordon_join_folders(launch cli io launch pins relay report rights)
+cordon_join_folders(commands commands status wrap)
 target_include_directories(cordon_gateway SYSTEM PRIVATE "${SPDLOG_INCLUDE_DIR}")
 target_compile_definitions(cordon_gateway PRIVATE CORDON_VERSION="${PROJECT_VERSION}" FMT_HEADER_ONLY)
 target_link_libraries(cordon_gateway

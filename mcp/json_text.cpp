@@ -69,118 +69,114 @@ const char* after_simple_text(const char* at, const char* end) {
   return std::find_if(at, end, [](char c) { return is_special(c); });
 }
 
+/// Each method takes the start of something and gives its end, or null if it is not valid. The position is
+/// no member, so that it stays in a register.
 class Scanner {
  public:
   Scanner(std::string_view text, const ChildVisitor& visit, const ChildVisitor& visit_inner)
-      : at_(text.data()), end_(at_ + text.size()), visit_(visit), visit_inner_(visit_inner) {}
+      : end_(text.data() + text.size()), visit_(visit), visit_inner_(visit_inner) {}
 
-  JsonCheck run() {
-    skip_space();
-    const bool ok = value(0);
-    skip_space();
+  JsonCheck run(const char* start) {
+    const char* end = value(after_space(start), 0);
     if (too_deep_) return JsonCheck::too_deep;
-    return ok && at_ == end_ ? JsonCheck::valid : JsonCheck::invalid;
+    return end != nullptr && after_space(end) == end_ ? JsonCheck::valid : JsonCheck::invalid;
   }
 
  private:
-  char peek() const { return at_ < end_ ? *at_ : '\0'; }
+  char peek(const char* at) const { return at < end_ ? *at : '\0'; }
 
-  bool take(char wanted) {
-    if (peek() != wanted) return false;
-    ++at_;
-    return true;
+  const char* after_space(const char* at) const {
+    while (is_space(peek(at))) ++at;
+    return at;
   }
 
-  void skip_space() {
-    while (is_space(peek())) ++at_;
+  const char* word(const char* at, std::string_view text) const {
+    return std::string_view(at, end_).starts_with(text) ? at + text.size() : nullptr;
   }
 
-  bool word(std::string_view text) {
-    if (!std::string_view(at_, end_).starts_with(text)) return false;
-    at_ += text.size();
-    return true;
+  const char* digits(const char* start) const {
+    const char* at = start;
+    while (peek(at) >= '0' && peek(at) <= '9') ++at;
+    return at == start ? nullptr : at;
   }
 
-  bool digits() {
-    const char* start = at_;
-    while (peek() >= '0' && peek() <= '9') ++at_;
-    return at_ != start;
+  const char* number(const char* at) const {
+    if (peek(at) == '-') ++at;
+    at = peek(at) == '0' ? at + 1 : digits(at);
+    if (at != nullptr && peek(at) == '.') at = digits(at + 1);
+    if (at == nullptr || (peek(at) != 'e' && peek(at) != 'E')) return at;
+    return digits(peek(at + 1) == '+' || peek(at + 1) == '-' ? at + 2 : at + 1);
   }
 
-  bool number() {
-    take('-');
-    if (!take('0') && !digits()) return false;
-    if (take('.') && !digits()) return false;
-    if (!take('e') && !take('E')) return true;
-    if (!take('+')) take('-');
-    return digits();
-  }
-
-  bool escape() {
-    if (!take('u')) return is_escape_letter(peek()) && take(peek());
-    for (int i = 0; i < 4; ++i, ++at_) {
-      if (std::isxdigit(static_cast<unsigned char>(peek())) == 0) return false;
+  const char* escape(const char* at) const {
+    if (peek(at) != '\\') return nullptr;
+    if (peek(++at) != 'u') return is_escape_letter(peek(at)) ? at + 1 : nullptr;
+    for (int i = 0; i < 4; ++i) {
+      if (std::isxdigit(static_cast<unsigned char>(peek(++at))) == 0) return nullptr;
     }
-    return true;
+    return at + 1;
   }
 
-  [[gnu::always_inline]] bool string() {
-    if (!take('"')) return false;
+  [[gnu::always_inline]] const char* string(const char* at) const {
+    if (peek(at) != '"') return nullptr;
     // Fast path: most strings end within 16 bytes.
-    if (end_ - at_ >= 16) at_ += std::countr_zero(special_bytes(at_) | 1U << 16);
-    return take('"') || rest_of_string();
+    if (end_ - ++at >= 16) at += std::countr_zero(special_bytes(at) | 1U << 16);
+    return peek(at) == '"' ? at + 1 : rest_of_string(at);
   }
 
-  bool rest_of_string() {
-    do {
-      at_ = after_simple_text(at_, end_);
-      if (take('"')) return true;
-    } while (take('\\') && escape());
-    return false;
+  const char* rest_of_string(const char* at) const {
+    for (; at != nullptr; at = escape(at)) {
+      at = after_simple_text(at, end_);
+      if (peek(at) == '"') return at + 1;
+    }
+    return nullptr;
   }
 
-  bool container(size_t depth, char close) {
+  template <char kClose>
+  const char* container(const char* at, size_t depth) {
     too_deep_ = depth >= kMaxDepth;
-    if (too_deep_) return false;
-    skip_space();
-    if (take(close)) return true;
-    do {
-      skip_space();
-      const char* key = at_;
-      if (close == '}' && !string()) return false;
-      const char* key_end = at_;
-      skip_space();
-      if (close == '}' && !take(':')) return false;
-      skip_space();
-      const char* start = at_;
-      if (!value(depth + 1)) return false;
-      if (depth == 0 && visit_) visit_({key, key_end}, {start, at_});
-      if (depth == 1 && visit_inner_) visit_inner_({key, key_end}, {start, at_});
-      skip_space();
-    } while (take(','));
-    return take(close);
-  }
-
-  [[gnu::always_inline]] bool value(size_t depth) {
-    switch (peek()) {
-      case '"':
-        return string();
-      case '{':
-        return take('{') && container(depth, '}');
-      case '[':
-        return take('[') && container(depth, ']');
-      case 't':
-        return word("true");
-      case 'f':
-        return word("false");
-      case 'n':
-        return word("null");
-      default:
-        return number();
+    if (too_deep_) return nullptr;
+    at = after_space(at + 1);
+    if (peek(at) == kClose) return at + 1;
+    for (;; at = after_space(at + 1)) {
+      std::string_view key;
+      if constexpr (kClose == '}') {
+        const char* key_end = string(at);
+        if (key_end == nullptr) return nullptr;
+        key = {at, key_end};
+        at = after_space(key_end);
+        if (peek(at) != ':') return nullptr;
+        at = after_space(at + 1);
+      }
+      const char* end = value(at, depth + 1);
+      if (end == nullptr) return nullptr;
+      if (depth <= 1) {
+        if (const ChildVisitor& visit = depth == 0 ? visit_ : visit_inner_) visit(key, {at, end});
+      }
+      at = after_space(end);
+      if (peek(at) != ',') return peek(at) == kClose ? at + 1 : nullptr;
     }
   }
 
-  const char* at_;
+  [[gnu::always_inline]] const char* value(const char* at, size_t depth) {
+    switch (peek(at)) {
+      case '"':
+        return string(at);
+      case '{':
+        return container<'}'>(at, depth);
+      case '[':
+        return container<']'>(at, depth);
+      case 't':
+        return word(at, "true");
+      case 'f':
+        return word(at, "false");
+      case 'n':
+        return word(at, "null");
+      default:
+        return number(at);
+    }
+  }
+
   const char* end_;
   const ChildVisitor& visit_;
   const ChildVisitor& visit_inner_;
@@ -214,7 +210,7 @@ std::string with_last(std::string_view container, std::string_view piece) {
 }  // namespace
 
 JsonCheck scan_json(std::string_view text, const ChildVisitor& visit, const ChildVisitor& visit_inner) {
-  return Scanner(text, visit, visit_inner).run();
+  return Scanner(text, visit, visit_inner).run(text.data());
 }
 
 void Children::add(std::string_view key, std::string_view value) {

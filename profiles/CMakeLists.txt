@@ -18,6 +18,7 @@ file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/shipped.new" "${rows}")
 configure_file("${CMAKE_CURRENT_BINARY_DIR}/shipped.new" shipped.inc COPYONLY)
 
 cordon_component(profiles COLD)
+cordon_join_folders(profiles launchers)
 cordon_use_client_table(cordon_profiles)
 target_include_directories(cordon_profiles PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_include_directories(cordon_profiles SYSTEM PRIVATE "${TOMLPLUSPLUS_INCLUDE_DIR}")

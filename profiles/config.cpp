@@ -289,7 +289,7 @@ void make_own_folders(const FilesystemPolicy& files) {
 
 Config configure(const PolicyChoice& choice, const std::vector<std::string>& words,
                  const Environment& environment) {
-  const KnownFolders known;
+  const KnownTypes known(KnownTypes::Of::folders);
   Config config;
   const Folders& folders = config.folders = Folders::find(environment, choice.working_directory);
   config.invocation = identify_server(words, choice.shell_string, folders, environment);

@@ -9,6 +9,11 @@ find_library(ZLIB_ARCHIVE NAMES libz.a z REQUIRED)
 
 file(GLOB inspector_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" inspector/*.cpp)
 cordon_component(sandbox OBJECT EXCLUDE linux/embedded_programs.cpp ${inspector_sources})
+# Its time goes to the kernel, and -O2 would add a tenth to the whole build.
+target_compile_options(cordon_sandbox_objects PRIVATE $<$<CONFIG:Release>:-O1>)
+# Init links the first group, which asio's static objects must stay out of.
+cordon_join_folders(inside policy plan wire kernel control init broker)
+cordon_join_folders(outside api linux outside namespaces landlock net)
 include(../cmake/clients.cmake)
 cordon_use_client_table(cordon_sandbox_objects)
 target_include_directories(cordon_sandbox_objects PUBLIC include PRIVATE ${cordon_openssl_INCLUDE_DIRS})
@@ -34,7 +39,7 @@ function(cordon_helper name main)
   target_include_directories(cordon-${name} PRIVATE ${headers})
   target_link_libraries(cordon-${name} PRIVATE ${ARGN} cordon_helper_archive Threads::Threads)
   # Elsewhere the linker may keep code that is never called.
-  if(NOT CMAKE_BUILD_TYPE STREQUAL Release OR CORDON_SHARED_LIBSTDCXX OR CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  if(NOT CMAKE_BUILD_TYPE STREQUAL Release OR NOT cordon_has_static_runtime)
     target_link_libraries(cordon-${name} PRIVATE ${libraries})
   endif()
   cordon_link_runtime(cordon-${name})

@@ -33,6 +33,7 @@ add_executable(cordon-bench EXCLUDE_FROM_ALL bench/driver.cpp)
 add_executable(cordon-floor EXCLUDE_FROM_ALL bench/floor.cpp)
 foreach(program cordon-bench cordon-floor)
   target_link_libraries(${program} PRIVATE Threads::Threads)
+  cordon_link_runtime(${program})
 endforeach()
 
 # Only for its compile command, which clang-tidy needs. The install test builds it as a user would.

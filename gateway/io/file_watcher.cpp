@@ -52,6 +52,7 @@ void FileWatcher::poll() {
 }
 
 std::map<std::string, int> FileWatcher::events_by_folder() const {
+  const KnownTypes known(KnownTypes::Of::everything);
   std::map<std::string, int> events;
   for (const std::string& path : paths_) {
     const Trace trace = trace_unless_silent(path).value_or(Trace{.real = "/", .symlinks = {}});

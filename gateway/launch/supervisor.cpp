@@ -72,7 +72,7 @@ void Supervisor::launch() {
     log_.say("withheld " + join(config.withheld, ", ") + "; pass a variable with --env NAME");
   mcp_settings_ = McpSettings::from(config.settings);
   choose_mode();
-  AuditLog& audit = audit_.emplace(config.folders.state, config.server,
+  AuditLog& audit = audit_.emplace(loop_, config.folders.state, config.server,
                                    [this](const std::string& text) { log_.say(text); });
   reporter_.emplace(loop_, log_, audit, config, join(command.arguments, " "), command.words.front(),
                     client_channel());

@@ -13,7 +13,7 @@
 namespace cordon {
 namespace {
 
-constexpr std::chrono::milliseconds kFileCheckInterval{10};
+constexpr std::chrono::milliseconds kCallLineDelay{10};
 
 /// Spaces at the start of a line do not count.
 bool is_line_start(int file, off_t offset) {
@@ -107,24 +107,21 @@ json::ObjectWriter AuditLog::begin_line(AuditEvent event) {
 }
 
 void AuditLog::end_line(AuditEvent event) {
-  line_ += '\n';
+  unwritten_.append(line_).append("\n");
+  if (event != AuditEvent::call) return flush();
+  if (!flush_timer_.is_running()) flush_timer_.start(kCallLineDelay, [this] { flush(); });
+}
+
+void AuditLog::flush() {
   try {
-    // A reply waits for its line, so a burst of calls shares one check of the file.
-    const auto now = std::chrono::steady_clock::now();
-    if (event == AuditEvent::call && file_ && now < next_file_check_) {
-      if (!write_all(file_.get(), line_)) check(-1, "write", files(folder_).back());
-      return;
-    }
-    write_line(line_);
-    next_file_check_ = now + kFileCheckInterval;
+    if (!unwritten_.empty()) write_lines(std::exchange(unwritten_, {}));
   } catch (const Error& error) {
-    next_file_check_ = {};
     if (!std::exchange(reported_failure_, true))
       notice_(std::string("the audit log is incomplete: ") + error.what());
   }
 }
 
-void AuditLog::write_line(const std::string& line) {
+void AuditLog::write_lines(const std::string& lines) {
   const std::vector<std::string> paths = files(folder_);
   const std::string& path = paths.back();
   struct stat status {};
@@ -135,7 +132,7 @@ void AuditLog::write_line(const std::string& line) {
     check(fstat(file_.get(), &status), "inspect", path);
   }
   // A line that a full disk cut short must not spoil the next. One appending write is never interleaved.
-  check(write_all(file_.get(), is_cut_short(file_.get(), status.st_size) ? "\n" + line : line) ? 0 : -1,
+  check(write_all(file_.get(), is_cut_short(file_.get(), status.st_size) ? "\n" + lines : lines) ? 0 : -1,
         "write", path);
 
   if (static_cast<size_t>(status.st_size) < kAuditFileBytes) return;

@@ -18,7 +18,7 @@
 namespace cordon {
 namespace {
 
-using Status = EntryChange::Status;
+using ChangeStatus = EntryChange::Status;
 
 constexpr std::string_view kPrivateHome = "--private-home";
 constexpr std::string_view kPortableProgram = "cordon";
@@ -93,7 +93,7 @@ EntryChange remove_private_home(const ConfigDocument& document, const ServerEntr
   for (auto index = indices.rbegin(); index != indices.rend(); ++index)
     change.command_line.erase(change.command_line.begin() + static_cast<std::ptrdiff_t>(*index) + 1);
   if (read_cordon_call(change.command_line).command_at == 0)
-    return EntryChange::none(Status::skipped, "its command would become a subcommand; edit it by hand");
+    return EntryChange::none(ChangeStatus::skipped, "its command would become a subcommand; edit it by hand");
   change.edits = {remove_words(document, entry, indices)};
   change.notes.emplace_back("Cordon stays in front of it, without --private-home");
   return change;
@@ -108,11 +108,11 @@ EntryChange change_private_home(const ConfigDocument& document, const ServerEntr
   const bool has_flag =
       is_readable ? !indices.empty() : std::ranges::count(inner_command(words), kPrivateHome) > 0;
   if (context.private_home != (has_flag ? PrivateHomeFlag::remove : PrivateHomeFlag::add)) {
-    EntryChange change = EntryChange::none(Status::unchanged, "Cordon is in front of it already");
+    EntryChange change = EntryChange::none(ChangeStatus::unchanged, "Cordon is in front of it already");
     change.lacks_private_home = !has_flag;
     return change;
   }
-  if (!is_readable) return EntryChange::none(Status::skipped, call.problem + "; edit it by hand");
+  if (!is_readable) return EntryChange::none(ChangeStatus::skipped, call.problem + "; edit it by hand");
   return has_flag ? remove_private_home(document, entry, indices)
                   : add_private_home(document, entry, context);
 }
@@ -123,10 +123,10 @@ EntryChange change_wrapped(const ConfigDocument& document, const ServerEntry& en
   EntryChange change = change_private_home(document, entry, context);
   const std::string& program = entry.command->text;
   if (!context.is_portable || program == kPortableProgram || !is_cordon(program, context.program) ||
-      change.status == Status::skipped)
+      change.status == ChangeStatus::skipped)
     return change;
-  if (change.status == Status::unchanged) change.command_line = entry.command_line();
-  change.status = Status::changed;
+  if (change.status == ChangeStatus::unchanged) change.command_line = entry.command_line();
+  change.status = ChangeStatus::changed;
   change.reason.clear();
   change.command_line[0] = kPortableProgram;
   // In one list, an edit of the flag spans the command too.
@@ -222,7 +222,7 @@ EntryChange wrap_entry(const ConfigDocument& document, const ServerEntry& entry,
       change.notes.push_back("its name " + name[1] + " is particular to you; unwrap it, and wrap it again");
     return change;
   }
-  if (obstacle) return EntryChange::none(Status::skipped, *obstacle);
+  if (obstacle) return EntryChange::none(ChangeStatus::skipped, *obstacle);
 
   EntryChange change;
   change.notes = variables.notes;
@@ -261,9 +261,10 @@ EntryChange unwrap_entry(const ConfigDocument& document, const ServerEntry& entr
                          const WrapContext& context) {
   const std::vector<std::string> words = entry.command_line();
   if (!runs_cordon(words, context.program))
-    return EntryChange::none(Status::unchanged, "Cordon is not in front of it");
+    return EntryChange::none(ChangeStatus::unchanged, "Cordon is not in front of it");
   const CordonCall call = cordon_call_in(words, context);
-  if (!call.problem.empty()) return EntryChange::none(Status::skipped, call.problem + "; edit it by hand");
+  if (!call.problem.empty())
+    return EntryChange::none(ChangeStatus::skipped, call.problem + "; edit it by hand");
 
   EntryChange change;
   change.command_line.assign(words.begin() + static_cast<std::ptrdiff_t>(call.command_at), words.end());
@@ -272,7 +273,7 @@ EntryChange unwrap_entry(const ConfigDocument& document, const ServerEntry& entr
   std::vector<size_t> removed(call.command_at - (call.is_shell_string ? 1 : 0));
   std::iota(removed.begin(), removed.end(), 0);
   if (entry.is_one_list && call.is_shell_string)
-    return EntryChange::none(Status::skipped, "its command is a shell string; edit it by hand");
+    return EntryChange::none(ChangeStatus::skipped, "its command is a shell string; edit it by hand");
   if (!entry.is_one_list) {
     change.edits.push_back(replace_command(
         entry, call.is_shell_string ? string_literal("bash")

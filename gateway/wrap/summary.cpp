@@ -11,11 +11,11 @@
 namespace cordon {
 namespace {
 
-using Status = EntryChange::Status;
+using ChangeStatus = EntryChange::Status;
 
-std::string status_word(Status status, const std::string& verb) {
-  if (status == Status::changed) return verb + "ped";
-  return status == Status::skipped ? "skipped" : "unchanged";
+std::string status_word(ChangeStatus status, const std::string& verb) {
+  if (status == ChangeStatus::changed) return verb + "ped";
+  return status == ChangeStatus::skipped ? "skipped" : "unchanged";
 }
 
 /// A project's config is untrusted, and must not send escape sequences to the terminal.
@@ -42,10 +42,10 @@ std::vector<std::string> lines_of(const Forecast& forecast) {
 
 std::string text_of(const ConfigChange::Server& server, const WrapSummary& summary) {
   const EntryChange& change = server.change;
-  const bool is_proposal = summary.is_dry_run && change.status == Status::changed;
-  const Style style = change.status == Status::changed   ? Style::good
-                      : change.status == Status::skipped ? Style::attention
-                                                         : Style::faint;
+  const bool is_proposal = summary.is_dry_run && change.status == ChangeStatus::changed;
+  const Style style = change.status == ChangeStatus::changed   ? Style::good
+                      : change.status == ChangeStatus::skipped ? Style::attention
+                                                               : Style::faint;
   std::string line = " " + server.name;
   if (!server.project.empty()) line += " (in " + server.project + ")";
   if (!change.reason.empty()) line += ": " + change.reason;
@@ -82,7 +82,7 @@ std::string private_home_advice(const WrapSummary& summary) {
     });
   };
   if (summary.private_home == PrivateHomeFlag::add &&
-      any_server([](const EntryChange& change) { return change.status == Status::changed; })) {
+      any_server([](const EntryChange& change) { return change.status == ChangeStatus::changed; })) {
     return "A private home starts empty. To let a server keep using a dotfile or folder of yours:\n"
            "  cordon allow SERVER --write PATH\n";
   }

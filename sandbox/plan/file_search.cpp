@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <climits>
 #include <set>
-#include <unordered_map>
 
 #include "sandbox/plan/repository_search.hpp"
 #include "sandbox/plan/ripgrep.hpp"
@@ -235,11 +234,9 @@ class FileSearch {
     if (type == FileType::folder) walk(path, 2, visit);
   }
 
-  /// For a path whose folder is real. Many protected names start alike, so the answers are kept.
-  FileType type_of(const std::string& path) {
-    const auto [known, is_new] = types_.try_emplace(path, FileType::missing);
-    if (is_new && !is_silent_mount(parent_of(path))) known->second = type_at(path);
-    return known->second;
+  /// For a path whose folder is real.
+  static FileType type_of(const std::string& path) {
+    return is_silent_mount(parent_of(path)) ? FileType::missing : type_at(path);
   }
 
   ResolvedPolicy& resolved_;
@@ -249,7 +246,6 @@ class FileSearch {
   RuleList read_globs_;
   std::set<std::string> glob_matches_;
   std::set<std::string> visited_;
-  std::unordered_map<std::string, FileType> types_;
   std::optional<Ripgrep> ripgrep_;
 };
 

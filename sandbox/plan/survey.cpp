@@ -99,7 +99,7 @@ std::string no_mount_notice(const std::string& point) {
 }
 
 Survey survey_host(const Policy& policy, const SurveyOptions& options) {
-  const KnownFolders known;
+  const KnownTypes known(KnownTypes::Of::everything);
   ResolvedPolicy resolved = resolve_rules(policy, options);
   search_files(resolved, static_cast<size_t>(policy.filesystem.search_depth), options);
   search_env_files(resolved, options);

@@ -54,10 +54,12 @@ void require_path_rule(std::string_view text) {
 }
 
 PathPattern::PathPattern(std::string_view base, std::string_view glob, Case letter_case)
-    : base_(normal_path(base)), case_(letter_case) {
-  for (const std::string_view name : components_of(base_)) base_components_.emplace_back(name);
-  for (std::string_view name : components_of(glob)) {
-    if (name == ".") continue;
+    : base_(normal_path(base)),
+      base_depth_(base_ == "/" ? 0 : static_cast<size_t>(std::ranges::count(base_, '/'))),
+      case_(letter_case) {
+  for (std::string_view unread = glob; !unread.empty();) {
+    std::string_view name = take_name(unread);
+    if (name.empty() || name == ".") continue;
     if (name.starts_with(kAnyDepth)) {
       if (glob_.empty() || glob_.back() != kAnyDepth) glob_.emplace_back(kAnyDepth);
       const size_t rest = name.find_first_not_of('*');
@@ -112,20 +114,21 @@ PathPattern::States PathPattern::advance(States states, std::string_view name) c
 }
 
 bool PathPattern::agrees_with_base(const Components& path) const {
-  for (size_t i = std::min(path.size(), base_components_.size()); i-- > 0;) {
-    if (path[i] != base_components_[i]) return false;
+  std::string_view base = base_;
+  for (size_t i = 0; i < std::min(path.size(), base_depth_); ++i) {
+    if (path[i] != take_name(base)) return false;
   }
   return true;
 }
 
 std::optional<PathPattern::Match> PathPattern::match(const Components& path) const {
-  if (path.size() < base_components_.size() || !agrees_with_base(path)) return std::nullopt;
-  const auto below_base = path.begin() + static_cast<std::ptrdiff_t>(base_components_.size());
-  if (!glob_.empty() && std::none_of(below_base, path.end(), [&](auto name) { return can_end_at(name); }))
+  if (path.size() < base_depth_ || !agrees_with_base(path)) return std::nullopt;
+  const auto below_base = path.begin() + static_cast<std::ptrdiff_t>(base_depth_);
+  if (!reach() && std::none_of(below_base, path.end(), [&](auto name) { return can_end_at(name); }))
     return std::nullopt;
   std::optional<Match> found;
   States states = with_empty_spans(1);
-  for (size_t depth = base_components_.size();; ++depth) {
+  for (size_t depth = base_depth_;; ++depth) {
     if ((states >> glob_.size() & 1) != 0) found = Match{found ? found->shallowest : depth, depth};
     if (depth == path.size() || states == 0) return found;
     states = advance(states, path[depth]);
@@ -142,9 +145,10 @@ std::string PathPattern::glob_from(size_t first) const {
 
 std::vector<std::string> PathPattern::remainders_under(const Components& path) const {
   if (!agrees_with_base(path)) return {};
-  if (path.size() <= base_components_.size()) {
+  if (path.size() <= base_depth_) {
+    const Components base = components_of(base_);
     std::string rest;
-    for (size_t i = path.size(); i < base_components_.size(); ++i) rest += base_components_[i] + "/";
+    for (size_t i = path.size(); i < base_depth_; ++i) rest.append(base[i]).append("/");
     return {rest + glob_from(0)};
   }
   // Most globs have no part that the last name could be, which is quicker to see than their states.
@@ -153,8 +157,7 @@ std::vector<std::string> PathPattern::remainders_under(const Components& path) c
   };
   if (std::ranges::none_of(glob_, could_take_name)) return {};
   States states = with_empty_spans(1);
-  for (size_t depth = base_components_.size(); depth + 1 < path.size(); ++depth)
-    states = advance(states, path[depth]);
+  for (size_t depth = base_depth_; depth + 1 < path.size(); ++depth) states = advance(states, path[depth]);
   std::vector<std::string> remainders;
   for (size_t i = 0; i < glob_.size(); ++i) {
     if ((states >> i & 1) == 0) continue;

@@ -57,7 +57,7 @@ class PathPattern {
   std::string glob_from(size_t first) const;
 
   std::string base_;
-  std::vector<std::string> base_components_;
+  size_t base_depth_;
   std::vector<std::string> glob_;
   Case case_;
   bool has_wildcards_ = false;

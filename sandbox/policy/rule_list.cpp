@@ -16,6 +16,10 @@ size_t hash_in(size_t hash, std::string_view name) {
 
 }  // namespace
 
+size_t RuleList::slot_of(size_t hash) {
+  return (hash ^ hash >> 32) % HashFilter().size();
+}
+
 RuleList::RuleList(std::initializer_list<FileRule> rules) {
   for (const FileRule& rule : rules) push_back(rule);
 }
@@ -24,24 +28,26 @@ void RuleList::push_back(FileRule rule) {
   const size_t index = rules_.size();
   const PathPattern& pattern = rules_.emplace_back(std::move(rule)).pattern;
   size_t place = kRootHash;
-  for (const std::string_view name : components_of(pattern.base())) place = hash_in(place, name);
+  for (std::string_view base = pattern.base(); base.size() > 1;) place = hash_in(place, take_name(base));
   const std::string_view last = pattern.last_component();
   if (!pattern.is_literal() && has_wildcard(last)) {
     wildcard_endings_.try_emplace({std::string(last), pattern.letter_case()}, index);
   } else {
     last_names_.insert(hash_in(kRootHash, last));
     if (!pattern.is_literal()) {
-      bases_of_named_globs_.insert(place);
+      bases_of_named_globs_.set(slot_of(place));
       place = hash_in(place, last);
     }
   }
   by_place_.emplace(place, index);
+  places_.set(slot_of(place));
 }
 
 std::vector<const FileRule*> RuleList::candidates_for(const Components& path) const {
   std::vector<const FileRule*> found;
   if (rules_.empty()) return found;
   const auto add = [&](size_t place) {
+    if (!places_[slot_of(place)]) return;
     const auto [first, last] = by_place_.equal_range(place);
     for (auto entry = first; entry != last; ++entry) found.push_back(&rules_[entry->second]);
   };
@@ -49,7 +55,7 @@ std::vector<const FileRule*> RuleList::candidates_for(const Components& path) co
   for (size_t depth = 0;; base = hash_in(base, path[depth++])) {
     add(base);
     if (depth == path.size()) break;
-    if (!bases_of_named_globs_.contains(base)) continue;
+    if (!bases_of_named_globs_[slot_of(base)]) continue;
     // The name directly under the base is looked up in the next round.
     for (size_t below = depth + 1; below < path.size(); ++below) add(hash_in(base, path[below]));
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <initializer_list>
 #include <map>
 #include <unordered_map>
@@ -44,10 +45,15 @@ class RuleList {
   bool can_end_at(std::string_view name) const;
 
  private:
+  /// A set of hashes that may seem to hold a few more. Most look-ups miss, and end there.
+  using HashFilter = std::bitset<4096>;
+  static size_t slot_of(size_t hash);
+
   std::vector<FileRule> rules_;
   /// By the hash of a rule's base. For a glob that ends in a plain name, that name is hashed in too.
   std::unordered_multimap<size_t, size_t> by_place_;
-  std::unordered_set<size_t> bases_of_named_globs_;
+  HashFilter places_;
+  HashFilter bases_of_named_globs_;
   /// The hashes of the last components that have no wildcard.
   std::unordered_set<size_t> last_names_;
   /// One rule for each of the other last components.

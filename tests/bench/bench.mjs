@@ -26,10 +26,11 @@ function firstReply(command, cwd = repository()) {
 
 async function roundTrips(title, unit, rounds, order, streams) {
   const clients = {};
-  for (const name of ['Cordon', 'blind relay', 'unwrapped']) clients[name] = await connect([...wrappers[name](), ...echoServer], repository(), streams);
+  for (const name of ['Cordon', 'floor', 'blind relay', 'unwrapped']) clients[name] = await connect([...wrappers[name](), ...echoServer], repository(), streams);
   const samples = await inTurn(rounds, each(Object.keys(clients), (name) => async () => (await clients[name].call(order)) * (unit === 'ms' ? 1 : 1000)));
   for (const client of Object.values(clients)) await client.finish();
   show(`${title}, over ${streams}`, unit, samples);
+  compare(samples, 'blind relay', undefined, 'floor');
   return samples;
 }
 
@@ -71,27 +72,35 @@ async function tenfold(what, usual, cost) {
 
 const measures = {
   async start() {
-    const samples = await inTurn(40, each(present('Cordon', 'Cordon, landlock', 'earlier Cordon', 'srt', 'bubblewrap', 'unwrapped'), (name) => firstReply([...wrappers[name](), ...echoServer])));
+    const samples = await inTurn(40, each(present('Cordon', 'Cordon, landlock', 'earlier Cordon', 'srt', 'bubblewrap', 'floor', 'unwrapped'), (name) => firstReply([...wrappers[name](), ...echoServer])));
     show('Spawn to first reply, trivial server', 'ms', samples);
     compare(samples, 'srt', { most: 1 / 30 });
     compare(samples, 'bubblewrap', { most: 1.3 });
+    compare(samples, 'bubblewrap', undefined, 'floor');
     compare(samples, 'Cordon', { most: 1 }, 'Cordon, landlock');
+  },
+
+  async exit() {
+    const names = present('Cordon', 'Cordon, landlock', 'earlier Cordon', 'srt', 'bubblewrap');
+    const samples = await inTurn(40, each(names, (name) => () => figure([driver, 'time', ...wrappers[name](), 'true'], repository())));
+    show('Spawn to exit, for `true`', 'ms', samples);
+    compare(samples, 'bubblewrap');
   },
 
   async 'start-node'() {
     const server = [process.execPath, referenceServer('filesystem'), repository()];
-    const samples = await inTurn(30, each(present('Cordon', 'Cordon, landlock', 'landlock, as srt', 'srt', 'floor', 'unwrapped'), (name) => firstReply([...wrappers[name](), ...server])));
+    const samples = await inTurn(50, each(present('Cordon', 'Cordon, landlock', 'landlock, default', 'landlock, as srt', 'srt', 'floor', 'floor, landlock', 'unwrapped'), (name) => firstReply([...wrappers[name](), ...server])));
     show('Spawn to first reply, reference filesystem server', 'ms', samples);
     compare(samples, 'unwrapped', { most: 1.05 });
-    compare(samples, 'unwrapped', { most: 1.15 }, 'Cordon, landlock');
-    compare(samples, 'unwrapped', { most: 1.15 }, 'landlock, as srt');
-    compare(samples, 'unwrapped', undefined, 'floor');
+    for (const name of ['Cordon, landlock', 'landlock, default', 'landlock, as srt']) compare(samples, 'unwrapped', { most: 1.15 }, name);
+    for (const name of ['floor', 'floor, landlock']) compare(samples, 'unwrapped', undefined, name);
   },
 
   async idle() {
     const sizes = {};
+    const unshared = {};
     const woken = {};
-    for (const name of present('Cordon', 'srt')) {
+    for (const name of present('Cordon', 'floor', 'srt')) {
       const client = await connect([...wrappers[name](), ...echoServer], repository());
       await client.call({ bytes: 200, rounds: 10 });
       await sleep(2000);
@@ -100,10 +109,12 @@ const measures = {
       await sleep(5000);
       woken[name] = [wakeUps(processes) - before];
       sizes[name] = [proportionalMemory(processes)];
+      unshared[name] = [memory(processes, 'RssAnon')];
       await client.finish();
     }
     show('Idle memory (PSS) of all processes but the server', 'MiB', sizes);
     compare(sizes, 'srt', { most: 1 / 20 });
+    show('The part of it that is not shared with other launches', 'MiB', unshared);
     show('Wake-ups in 5 idle seconds', '', woken);
     judge('Cordon', woken.Cordon[0], { most: 0 });
   },

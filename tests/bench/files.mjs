@@ -14,7 +14,7 @@ const timed = (name, command, cwd) => figure([driver, 'time', ...wrappers[name](
 
 /** `time` takes a wrapper's name. `before` runs unconfined, and is not timed. */
 async function againstUnwrapped(title, most, rounds, time, before = () => {}) {
-  const names = present('Cordon', 'earlier Cordon', 'Cordon, landlock', 'floor', 'unwrapped');
+  const names = present('Cordon', 'earlier Cordon', 'Cordon, landlock', 'floor, files', 'floor, opens', 'unwrapped');
   const samples = await inTurn(rounds, each(names, (name) => () => (before(), time(name))));
   show(title, 'ms', samples);
   for (const name of names.slice(0, -1)) compare(samples, 'unwrapped', name === 'Cordon' && { most }, name);

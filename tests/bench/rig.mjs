@@ -65,6 +65,9 @@ function settings(filesystem, more = {}) {
 const confine = (program, ...flags) => [program, '--private-home', '--allow-write', '.', '--allow-host', allowedHost, ...flags, '--'];
 const cordon = process.env.CORDON ?? path.join(process.env.CORDON_BIN, 'cordon');
 
+/** See floor.cpp. */
+const floor = (...parts) => [path.join(process.env.CORDON_BIN, 'cordon-floor'), ...parts, '--'];
+
 export const hasSrt = Boolean(process.env.SRT);
 /** Those of the wrappers that this run has. */
 export const present = (...names) => names.filter((name) => (!name.startsWith('srt') || hasSrt) && (name !== 'earlier Cordon' || process.env.CORDON_BEFORE));
@@ -90,12 +93,16 @@ export const wrappers = {
   Cordon: (hidden) => confine(cordon, ...(hidden ? settings({ denyRead: hidden }, { extends: 'default' }) : [])),
   'Cordon, token given': () => confine(cordon, '--env', 'TOKEN'),
   'Cordon, landlock': () => confine(cordon, '--isolation', 'landlock'),
+  'landlock, default': () => [cordon, '--isolation', 'landlock', '--allow-write', '.', '--'],
   'landlock, as srt': () => [cordon, '--isolation', 'landlock', ...settings({ denyRead: ['~/.ssh'] }), '--'],
   'Cordon, masking': () => confine(cordon, '--secret', `TOKEN=${allowedHost}`),
   srt: (more = {}) => [process.env.SRT_NODE ?? process.execPath, process.env.SRT, ...settings({ denyRead: ['~/.ssh'] }, more), '--'],
   'srt, masking': () => wrappers.srt(srtMasking),
   'earlier Cordon': () => confine(process.env.CORDON_BEFORE),
-  floor: () => [path.join(process.env.CORDON_BIN, 'cordon-floor')],
+  floor: () => floor('namespaces', 'relay', 'files'),
+  'floor, landlock': () => floor('relay', 'opens'),
+  'floor, files': () => floor('files'),
+  'floor, opens': () => floor('opens'),
   bubblewrap: () => ['bwrap', '--unshare-all', '--die-with-parent', '--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc', '--'],
   'blind relay': () => ['sh', '-c', 'cat | "$@" | cat', 'sh'],
   unwrapped: () => [],

@@ -147,6 +147,7 @@ bool Broker::receive_waiting_calls() {
 short Broker::look_for_news() {
   std::array<pollfd, 2> news{
       {{handles_.listener.get(), POLLIN, 0}, {handles_.host_mounts.get(), POLLPRI, 0}}};
+  const std::lock_guard lock(news_mutex_);
   TEMP_FAILURE_RETRY(poll(news.data(), news.size(), 0));
   if (news[1].revents != 0) ++mount_changes_seen_;  // The kernel reports a change only once.
   return news[0].revents;
@@ -182,11 +183,13 @@ void Broker::catch_up_with_rules(Context& context) {
 Reply Broker::run(const Handler& handler, Context& context, const Call& call) {
   // A rename may need two grants, and the rules may also change for other reasons.
   constexpr int kMaxTries = 8;
+  bool may_have_waited = false;
   for (int tries = 1;; ++tries) {
-    catch_up_with_host_mounts();
     try {
       return context.guard.lock().run(call, [&] {
-        catch_up_with_rules(context);  // The call may have waited for the lock.
+        if (std::exchange(may_have_waited, true)) look_for_news();
+        catch_up_with_host_mounts();
+        catch_up_with_rules(context);
         return handler.handle(context, call);
       });
     } catch (const Refused& refused) {

@@ -48,7 +48,7 @@ class Broker {
   /// Waits for a call, and takes all that are waiting. Until the broker has received a call, a signal can
   /// fail it with EINTR, so none is left in the kernel's queue. False when no confined process is left.
   bool receive_waiting_calls();
-  /// Gives the listener's poll events, and notes a change of the host's mounts. For the receiving thread.
+  /// Gives the listener's poll events, and notes a change of the host's mounts.
   short look_for_news();
   void catch_up_with_host_mounts();
   void catch_up_with_rules(Context& context);
@@ -75,6 +75,7 @@ class Broker {
   std::chrono::steady_clock::time_point seen_at_;
   bool has_receiver_ = true;
 
+  std::mutex news_mutex_;
   std::mutex host_mounts_mutex_;
   std::atomic<std::uint64_t> mount_changes_seen_ = 0;
   std::atomic<std::uint64_t> mount_changes_applied_ = 0;

@@ -24,6 +24,10 @@ ssize_t transfer(decltype(process_vm_readv) copy, pid_t thread, std::uint64_t ad
   return copy(thread, &ours, 1, &theirs, 1, 0);
 }
 
+void require_whole(ssize_t copied, size_t size) {
+  if (static_cast<size_t>(copied) != size) throw CallError{copied < 0 && errno == ENOMEM ? ENOMEM : EFAULT};
+}
+
 }  // namespace
 
 Fd Call::open_memory(int access) const {
@@ -40,7 +44,7 @@ void Call::read(std::uint64_t address, void* into, size_t size) const {
     // Docker 20.10 refuses that call, but not the file, which is slower.
     copied = pread(open_memory(O_RDONLY).get(), into, size, static_cast<off_t>(address));
   }
-  if (static_cast<size_t>(copied) != size) throw CallError{EFAULT};
+  require_whole(copied, size);
   require_waiting();
 }
 
@@ -50,7 +54,7 @@ void Call::write(std::uint64_t address, const void* from, size_t size) const {
   const ssize_t copied = has_pid_namespace_
                              ? transfer(process_vm_writev, thread(), address, const_cast<void*>(from), size)
                              : pwrite(open_memory(O_WRONLY).get(), from, size, static_cast<off_t>(address));
-  if (static_cast<size_t>(copied) != size) throw CallError{EFAULT};
+  require_whole(copied, size);
 }
 
 std::string Call::read_string(std::uint64_t address, size_t limit) const {
@@ -71,10 +75,17 @@ std::string Call::read_string(std::uint64_t address, size_t limit) const {
 }
 
 std::uint64_t Call::status_field(std::string_view field, int base) const {
-  // Each new file needs it for the umask, so it takes one read.
-  const Fd file(openat(proc_, (std::to_string(thread()) + "/status").c_str(), O_RDONLY | O_CLOEXEC));
+  // Each new file needs it for the umask, so the files of the last few threads stay open. One of a thread
+  // that has ended gives ESRCH, even if its id has been reused.
+  thread_local std::array<std::pair<pid_t, Fd>, 8> recent;
+  auto& [owner, file] = recent.at(request_.pid % recent.size());
   std::array<char, 16384> text;
-  const ssize_t size = std::max<ssize_t>(0, ::read(file.get(), text.data(), text.size()));
+  ssize_t size = owner == thread() ? pread(file.get(), text.data(), text.size(), 0) : -1;
+  if (size < 0) {
+    owner = thread();
+    file = Fd(openat(proc_, (std::to_string(owner) + "/status").c_str(), O_RDONLY | O_CLOEXEC));
+    size = std::max<ssize_t>(0, pread(file.get(), text.data(), text.size(), 0));
+  }
   const auto value = proc_field({text.data(), static_cast<size_t>(size)}, field, base);
   if (!value) throw CallError{ESRCH};
   require_waiting();

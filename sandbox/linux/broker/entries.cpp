@@ -12,22 +12,27 @@ namespace {
 
 using HostAct = control::ChangeOnHost::Act;
 
-/// EEXIST is not reported as a violation: `mkdir -p` tries every folder on its way.
-void require_free_name(Context& context, const Call& call, const Location& location) {
-  context.guard.require_folder(call, location);
-  if (location.target) throw CallError{EEXIST};
-}
-
 Location locate_free_name(Context& context, const Call& call, int folder, size_t path) {
   Location location = context.locate(call, folder, path, Follow::never);
-  require_free_name(context, call, location);
+  context.guard.require_folder(call, location);
+  if (location.target) throw CallError{EEXIST};
   return location;
 }
 
+/// `mkdir -p` tries every folder on its way, and npm does so for each file that it unpacks.
+bool is_existing_folder(const Context& context, const Call& call, int folder, const std::string& path) {
+  auto simple = context.resolver.locate_simple(call, folder, path);
+  return simple && fstat(simple->target.get(), &simple->status) == 0 && S_ISDIR(simple->status.st_mode) &&
+         simple->status.st_nlink > 0;
+}
+
 Reply make_folder(Context& context, const Call& call, int folder, size_t path) {
-  Location at = context.locate(call, folder, path, Follow::never);
+  const std::string text = call.read_string(call.arg(path));
+  if (is_existing_folder(context, call, folder, text)) return Reply::error(EEXIST);
+  Location at = context.resolver.locate(call, folder, text, Follow::never);
   const bool is_on_host = divert_to_host(context, call, at);
-  require_free_name(context, call, at);
+  context.guard.require_folder(call, at);
+  if (at.target) return Reply::error(EEXIST);
   context.guard.require_change(call, at, FileType::folder, FileAccess::Act::make_folder);
   const auto mode = static_cast<mode_t>(call.arg(path + 1));
   if (is_on_host) return Reply::from_errno(change_on_host(HostAct::make_folder, at, mode & ~call.umask()));
@@ -115,13 +120,27 @@ std::string entry_as_checked(const Location& location) {
   return location.type() == FileType::folder ? location.name + "/" : location.entry();
 }
 
+/// Where a rename in a grant will probably lead. Empty for any other, since it needs no lock or may take
+/// none.
+std::string likely_path(const Context& context, const Call& call, int folder, const std::string& text) {
+  const FileRules& rules = context.guard.rules();
+  const std::string path = normal_path(context.resolver.absolute_text(call, folder, text).value_or("/"));
+  return rules.allow_write.deepest(components_of(parent_of(path))) && path != "/" ? path : "";
+}
+
 Reply rename_entry(Context& context, const Call& call, PathArgument old_name, PathArgument new_name,
                    unsigned flags) {
   Guard& guard = context.guard;
-  Location from = context.locate(call, old_name.folder, old_name.index, Follow::never);
+  const std::string old_text = call.read_string(call.arg(old_name.index));
+  const std::string new_text = call.read_string(call.arg(new_name.index));
+  const std::string likely_from = likely_path(context, call, old_name.folder, old_text);
+  const std::string likely_to = likely_path(context, call, new_name.folder, new_text);
+  if (!likely_from.empty() && !likely_to.empty()) guard.lock().try_early({likely_from, likely_to});
+
+  Location from = context.resolver.locate(call, old_name.folder, old_text, Follow::never);
   divert_to_host(context, call, from);
   guard.require_folder(call, from);
-  Location to = context.locate(call, new_name.folder, new_name.index, Follow::never);
+  Location to = context.resolver.locate(call, new_name.folder, new_text, Follow::never);
   divert_to_host(context, call, to);
   guard.require_folder(call, to);
   if (from.is_dot()) return Reply::error(EBUSY);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <memory>
 #include <thread>
 #include <utility>
 
@@ -122,14 +123,11 @@ Reply RenameLock::run(const Call& call, const std::function<Reply()>& handle) {
   for (;;) {
     needed_.clear();
     try {
-      Reply reply = handle();
-      release();
-      return reply;
+      const auto release = [](RenameLock* self) { self->release(); };
+      const std::unique_ptr<RenameLock, decltype(release)> on_exit(this);
+      return handle();
     } catch (const NeedsLocks&) {
-      release();
-    } catch (...) {
-      release();
-      throw;
+      // They are in `needed_`.
     }
     // Nothing is held while waiting, so there is no deadlock, and no third party is kept waiting.
     for (auto pause = 50us; !locks_->try_acquire(needed_); pause = std::min(2 * pause, 20'000us)) {
@@ -146,6 +144,13 @@ void RenameLock::require(std::initializer_list<std::string_view> paths) {
     const auto held = held_.find(byte);
     if (held == held_.end() || (is_exclusive && !held->second)) throw NeedsLocks{};
   }
+}
+
+void RenameLock::try_early(std::initializer_list<std::string_view> paths) {
+  if (!held_.empty()) return;
+  PathLocks::Set locks;
+  for (const std::string_view path : paths) locks_->add_path(locks, path);
+  if (locks_->try_acquire(locks)) held_ = std::move(locks);
 }
 
 void RenameLock::release() {

@@ -68,6 +68,9 @@ class RenameLock {
 
   /// Must be called before the handler has changed or reported anything.
   void require(std::initializer_list<std::string_view> paths);
+  /// Saves the second run, if `require` then asks for no more. Only before the handler has looked at any
+  /// file.
+  void try_early(std::initializer_list<std::string_view> paths);
   std::optional<Fd> copy_of_file() const { return locks_->copy_of_file(); }
 
  private:

@@ -55,6 +55,8 @@ Reply make_socket(Context& context, const Call& call) {
     const bool is_known =
         is_ip(family) ? (type & kTypeMask) == SOCK_STREAM && (protocol == 0 || protocol == IPPROTO_TCP)
                       : family == AF_NETLINK && protocol == NETLINK_ROUTE;
+    if (is_ip(family) && (type & kTypeMask) == SOCK_RAW)
+      return refuse_socket(call, "a raw IP socket", "raw sockets");
     if (!is_known) return Reply::error(EPROTONOSUPPORT);
   }
   return sockets.create(call, context.proc, {family, type, protocol});

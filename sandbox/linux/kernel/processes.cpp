@@ -2,10 +2,10 @@
 
 #include <sched.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-#include <sys/wait.h>
-
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <thread>
@@ -32,7 +32,8 @@ std::vector<pid_t> ids_in(int proc, const std::string& folder) {
   return ids;
 }
 
-void add_children(int proc, pid_t process, std::vector<pid_t>& children) {
+std::vector<pid_t> list_children(int proc, pid_t process) {
+  std::vector<pid_t> children;
   const std::string tasks = std::to_string(process) + "/task/";
   // Init forks only on its main thread, and orphans go there too.
   for (const pid_t thread : process == getpid() ? std::vector{process} : ids_in(proc, tasks)) {
@@ -42,11 +43,6 @@ void add_children(int proc, pid_t process, std::vector<pid_t>& children) {
     for (const std::string_view id : split(*text, " \n"))
       children.push_back(static_cast<pid_t>(parse_unsigned(id).value_or(0)));
   }
-}
-
-std::vector<pid_t> list_children(int proc, pid_t process) {
-  std::vector<pid_t> children;
-  add_children(proc, process, children);
   return children;
 }
 
@@ -88,7 +84,8 @@ void exclude_from_process_list(pid_t parent) {
 std::vector<pid_t> list_processes(int proc) {
   const pid_t self = getpid();
   std::vector<pid_t> processes = self == 1 ? ids_in(proc, ".") : list_children(proc, self);
-  for (size_t i = 0; self != 1 && i < processes.size(); ++i) add_children(proc, processes[i], processes);
+  for (size_t i = 0; self != 1 && i < processes.size(); ++i)
+    std::ranges::copy(list_children(proc, processes[i]), std::back_inserter(processes));
   std::erase_if(processes, [&](pid_t process) { return process == self || process == command_parent; });
   return processes;
 }

@@ -1,11 +1,14 @@
 #include "sandbox/linux/namespaces/mount_keeper.hpp"
 
 #include <sys/inotify.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
 #include <utility>
+
+#include "base/channel.hpp"
 
 namespace cordon {
 namespace {
@@ -60,6 +63,18 @@ MountKeeper::MountKeeper(Loop& loop, const Survey& survey, MountPlanner& planner
     if (survey.replacements.contains(path)) replaced_files_[path] = identity;
   }
   for (const std::string& path : screened_.changed()) on_new_entry(path);
+}
+
+// The last close of an inotify instance waits some 15 ms, which is as long as a launch. In flight on a socket
+// that nobody can read any more, it is closed by the kernel's garbage collector instead.
+MountKeeper::~MountKeeper() {
+  std::array<int, 2> ends{};
+  if (!inotify_ || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
+  const Fd sender(ends[0]);
+  const Fd receiver(ends[1]);
+  control::send_packet(sender.get(), "-", {receiver.get(), inotify_.get()}, control::Wait::no);
+  watch_.reset();
+  inotify_.reset();
 }
 
 MountKeeper::Sites MountKeeper::watch_rules() {

@@ -33,6 +33,9 @@ class MountKeeper {
   MountKeeper(Loop& loop, const Survey& survey, MountPlanner& planner, size_t depth, WatchBudget budget,
               MountHelper helper, HomeStorage* home, ScreenedFiles& screened, const Identities& at_launch,
               const SandboxEvents& events);
+  MountKeeper(const MountKeeper&) = delete;
+  MountKeeper& operator=(const MountKeeper&) = delete;
+  ~MountKeeper();
 
   /// Applies what the host has mounted and unmounted by now. This also happens by itself.
   void follow_host_mounts();
