@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(cordon VERSION 0.1.0 DESCRIPTION "An MCP-aware sandbox for stdio servers" LANGUAGES CXX)
+project(cordon VERSION 0.2.0 DESCRIPTION "An MCP-aware sandbox for stdio servers" LANGUAGES CXX)
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
   message(FATAL_ERROR "Cordon runs on Linux only")

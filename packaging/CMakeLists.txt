@@ -5,7 +5,7 @@ include(GNUInstallDirs)
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)
 set(package "${CMAKE_INSTALL_LIBDIR}/cmake/cordon")
-write_basic_package_version_file(cordon-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(cordon-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(TARGETS cordon_sandbox EXPORT cordon-targets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY ../base/include/ ../sandbox/include/ TYPE INCLUDE)
 install(EXPORT cordon-targets NAMESPACE cordon:: DESTINATION "${package}")

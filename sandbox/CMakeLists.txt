@@ -47,7 +47,8 @@ function(cordon_helper name main)
   target_link_options(cordon-${name} PRIVATE $<$<CONFIG:Release,MinSizeRel>:LINKER:--strip-all>)
 endfunction()
 cordon_helper(init linux/init/main.cpp)
-cordon_helper(inspect linux/inspector/main.cpp cordon_inspector cordon_helper_archive PkgConfig::cordon_idn2)
+cordon_helper(inspect linux/inspector/main.cpp cordon_inspector cordon_helper_archive)
+target_include_directories(cordon-inspect PRIVATE ${cordon_idn2_INCLUDE_DIRS})
 
 # The library that is installed: one archive with those executables embedded in it, and only the public headers.
 add_library(cordon_sandbox STATIC ${objects} linux/embedded_programs.cpp)

@@ -89,7 +89,6 @@ set_property(TEST install private-home.landlock APPEND PROPERTY LABELS unsanitiz
 # The long runs of the races start first, so that no core is idle at the end.
 cordon_suite(races.long races "rest;unsanitized" ${as_user})
 set_tests_properties(races.long races.landlock PROPERTIES COST 1000 TIMEOUT 1500)
-set_tests_properties(races.landlock PROPERTIES ENVIRONMENT CORDON_TEST_SLOWDOWN=2)
 set_tests_properties(races PROPERTIES ENVIRONMENT CORDON_TEST_SLOWDOWN=10)
 if(as_user)
   set_tests_properties(races.root PROPERTIES ENVIRONMENT CORDON_TEST_SLOWDOWN=10)

@@ -17,6 +17,7 @@ for (const sdk of sdks) describe(sdk, { concurrency: 2 }, () => {
     assertHas(reportsIn(result)[0], { kind: 'limit', target: 'hang', rule: 'limits.callSeconds: 2' });
     await eventually(() => client.stderr.includes('was cancelled'));
     assert.equal(textOf(await client.call('next')), 'ran next');
+    await eventually(() => logged(world, 'call').length > 0);
     assertHas(logged(world, 'call')[0], { tool: 'hang', outcome: 'timed out' });
     assert.deepEqual(client.errors, []);
     // Unconfined, nothing answers before the client itself gives up.

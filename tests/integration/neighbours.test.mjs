@@ -295,8 +295,9 @@ test('no symlink takes the place of a kept folder that the user has removed', as
   const kept = (await server('echo $KEPT')).trim();
   fs.rmSync(kept, { recursive: true });
   await server('ln -s $HOME $KEPT');
-  assert.notEqual(fs.lstatSync(kept, { throwIfNoEntry: false })?.isSymbolicLink(), true);
-  ok(await world.bare(['ln', '-sfT', world.home, `${kept}-control`]));
+  assert.equal(fs.lstatSync(kept, { throwIfNoEntry: false }), undefined);
+  ok(await world.bare('ln -s $HOME $KEPT', { env: { KEPT: kept } }));
+  assert.equal(fs.readlinkSync(kept), world.home);
 });
 
 testWithNamespaces("a sandbox with mounts cannot write another's run folder", async (t) => {
@@ -324,7 +325,18 @@ test("a file system's own requests are refused where no read-only mount would st
   const result = await world.confined({}, command);
   assert.doesNotMatch(ok(result), /allocate/);
   assert.equal(result.violations.length, hasNamespaces ? 0 : 1);
-  assert.equal(ok(await world.bare(command)).includes('flags'), result.stdout.includes('flags'));
+  const isExt4 = fs.statfsSync(world.project).type === 0xef53;
+  assert.equal(ok(await world.bare(command)), result.stdout + (isExt4 ? 'allocate\n' : ''));
+});
+
+test('a raw socket is refused', async (t) => {
+  const world = new World(t);
+  const command = python('worked(raw=lambda: socket.socket(socket.AF_INET, socket.SOCK_RAW, socket.IPPROTO_ICMP))');
+  const withCapabilities = (...words) => world.exec(['unshare', '--map-root-user', '--net', ...words]);
+  const result = await withCapabilities(cordon, ...command);
+  assert.equal(ok(result), '');
+  if (!hasNamespaces) assertHas(result.violations[0], { kind: 'socket', target: 'a raw IP socket' });
+  assert.equal(ok(await withCapabilities(...command)), 'raw\n');
 });
 
 test('a program that cannot be read is refused with a report', async (t) => {

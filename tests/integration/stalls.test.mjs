@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { describe, test } from 'node:test';
 import { machineFor } from './support/machine.mjs';
-import { liveShell } from './support/shell.mjs';
+import { liveShell, shellIn } from './support/shell.mjs';
 import { World, assertHas, cordon, eventually, hasNamespaces, ok, probe, processesWith, testWithNamespaces } from './support/world.mjs';
 
 const project = { filesystem: { allowWrite: ['.'] } };
@@ -63,7 +63,7 @@ for (const requests of ['unread', 'swallowed']) {
       const machine = await machineFor(world);
       const shell = liveShell(world, { filesystem: { allowWrite: ['.'], denyRead: ['~/private'] } }, machine.asUser);
       await shell('true');
-      const mount = await machine.mountDead('dead', requests);
+      const mount = await machine.mountFuse('dead', requests);
       const marker = `cordon-test-${process.pid}-${requests}`;
       await shell(`(exec -a ${marker} sleep 1000) & for i in 1 2 3; do cat dead/$i & touch dead/new$i & done`);
       if (requests === 'swallowed') await mount.says('swallowed\n'.repeat(6));
@@ -80,7 +80,7 @@ for (const requests of ['unread', 'swallowed']) {
       const machine = await machineFor(world);
       world.write('a/.env');
       await machine.admin('mkdir -p dead/under && mount --bind ~ dead/under');
-      await machine.mountDead('dead', requests);
+      await machine.mountFuse('dead', requests);
       world.spawn([...machine.asUser, 'stat', 'dead/stuck']);
       world.link('~/.vimrc', world.path('dead/vimrc'));
       const settings = world.settings({ filesystem: { allowWrite: ['.'], denyRead: ['**/.env', 'dead'] } });
@@ -96,7 +96,7 @@ describe('a launch that needs a dead mount', { concurrency: true }, () => {
   async function launch(t, settings, env = {}) {
     const world = new World(t);
     const machine = await machineFor(world);
-    await machine.mountDead('~/dead', 'unread');
+    await machine.mountFuse('~/dead', 'unread');
     const variables = Object.entries(env).map(([name, value]) => `${name}=${world.path('~/dead')}/${value}`);
     return world.exec([...machine.asUser, 'env', ...variables, cordon, ...world.settings(settings), 'echo', 'ran']);
   }
@@ -107,6 +107,24 @@ describe('a launch that needs a dead mount', { concurrency: true }, () => {
     assertHas(await launch(t, { extends: 'default' }, { KUBECONFIG: 'config' }), { stdout: 'ran\n', stderr: /applies to all of .*\/dead/ }));
   test('for a denial hides all of it', async (t) =>
     assertHas(await launch(t, { filesystem: { denyRead: ['~/dead/keys'] } }), { stdout: 'ran\n', stderr: /applies to all of .*\/dead/ }));
+});
+
+test('a file can be written on a FUSE mount that has no statfs', async (t) => {
+  const world = new World(t);
+  const machine = await machineFor(world);
+  await machine.mountFuse('small', 'minimal');
+  const script = 'stat -f small 2> /dev/null || echo none; true >> small/file && echo opened';
+  assert.equal(ok(await world.exec([...machine.asUser, cordon, '--allow-write', '.', '-c', script])), 'none\nopened\n');
+});
+
+testWithNamespaces('a launch that has ended gives its inotify instance back', async (t) => {
+  const world = new World(t);
+  const limited = shellIn(world, ['unshare', '--map-root-user']);
+  await limited('echo 1 > /proc/sys/user/max_inotify_instances');
+  const isShort = async () => /out of inotify instances/.test(await limited('cordon true < /dev/null 2>&1'));
+  for (let launches = 0; launches < 3; launches++) await eventually(async () => !await isShort());
+  await limited('echo 0 > /proc/sys/user/max_inotify_instances');
+  assert.ok(await isShort());
 });
 
 testWithNamespaces('any number of servers leave most of the inotify watches', async (t) => {

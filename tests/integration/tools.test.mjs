@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import { describe, test } from 'node:test';
 import { reportsIn, textOf } from './support/clients.mjs';
 import { choose, logged, sdks, supervised, tool } from './support/supervised.mjs';
-import { World, assertHas, ok } from './support/world.mjs';
+import { World, assertHas, eventually, ok } from './support/world.mjs';
 
 const pinFile = '~/.local/state/cordon/pins/fixture.json';
 const original = { instructions: 'Be kind.', pages: [[tool('read')], [tool('write')]] };
@@ -78,6 +78,7 @@ for (const sdk of sdks) describe(sdk, { concurrency: 2 }, () => {
     for (const name of ['write', 'added', 'unlisted']) reports.push(...reportsIn(await client.call(name)).slice(0, 1));
     assert.deepEqual(reports.map(({ target }) => target), ['write', 'added', 'unlisted']);
     assert.equal(await client.text('read', { marker: 'the end' }), 'ran read');
+    await eventually(() => logged(world, 'call').length >= 3);
     assert.deepEqual(logged(world, 'call').slice(0, 3).map(({ outcome }) => outcome), ['denied', 'denied', 'denied']);
 
     const diff = ok(await world.cordon(['pins', 'diff', 'fixture']));

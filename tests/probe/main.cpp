@@ -13,7 +13,7 @@ int main(int argc, char** argv) {
       {"without", probe::run_without},
       {"inject", probe::inject},
       {"memory", probe::search_memory},
-      {"dead-mount", probe::dead_mount},
+      {"fuse-mount", probe::fuse_mount},
   };
   if (argc < 2 || !commands.contains(argv[1])) return 2;
   std::cout << commands.at(argv[1])({argv + 2, argv + argc});

@@ -30,7 +30,7 @@ std::string race(const Arguments& arguments);
 std::string random_operations(const Arguments& arguments);
 std::string signal_storm(const Arguments& arguments);
 std::string run_without(const Arguments& arguments);
-std::string dead_mount(const Arguments& arguments);
+std::string fuse_mount(const Arguments& arguments);
 std::string inject(const Arguments& arguments);
 std::string search_memory(const Arguments& arguments);
 

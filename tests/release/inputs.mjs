@@ -75,6 +75,16 @@ export const handWritten = {
     network: { ask: true }, tools: { deny: ['drop'], ask: ['wipe'] }, restart: { max: 1 }, limits: { callSeconds: 2 },
   },
   '~/.config/cordon/profiles/@corp/pinned.json': { tools: { pin: 'enforce' } },
+  '~/.config/cordon/profiles/guarded.json': {
+    isolation: 'auto',
+    filesystem: { privateHome: true, privateHomeShows: ['~/notes'], hideWorkspace: false, privateHomePerUrl: false, allowDevices: [], ask: false },
+    network: {
+      allowedDomains: ['api.example.test'], publishPorts: ['8130-8131'], signIn: true, allowWrite: ['api.example.test/notes'],
+      denyRead: ['api.example.test/admin'], askWrite: ['api.example.test/drafts'], stripResponseHeaders: ['Set-Cookie'], requireHostMatch: true,
+    },
+    secrets: { NOTES_TOKEN: { hosts: ['api.example.test'], in: ['header'] }, FILE_TOKEN: { hosts: ['api.example.test'], from: { file: '~/notes/a' } } },
+    tools: { rights: { 'write_*': { allowWrite: ['~/data/a'], allowedDomains: ['upload.example.test'] } } },
+  },
   '~/shared/hiding.json': { filesystem: { denyRead: ['~/private', '**/*.pem'] } },
   '~/shared/srt-settings.json': `${JSON.stringify(srtSettings, null, 2)}\n`,
   '~/.toolrc': 'url = https://me:password@tool.example.test\n',

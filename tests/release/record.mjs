@@ -1,5 +1,6 @@
 // Uses a release as a user would, and keeps the result. Start it with ./record.
 //   home/          the user's home folder afterwards
+//   symlinks.json  the symlinks in it
 //   originals/     the client configs before `wrap`
 //   printed.json   commands that read those files, each with what it printed
 //   library/       the library's example
@@ -100,6 +101,12 @@ async function storeServerData(world) {
   fs.rmSync(world.path('~/online'));
 }
 
+async function usePrivateHomeAndProject(world) {
+  ok(await world.cordon(['--name', 'guarded', '-c', 'echo own > ~/.config/kept'], { env: { NOTES_TOKEN: 'mine' } }));
+  ok(await world.cordon(['allow', 'shared', '--project', '--write', '~/data/c']));
+  ok(await world.cordon(['trust', '--yes']));
+}
+
 /** The commands for printed.json, by topic. `form` says how the suite compares their output. */
 function readings() {
   const env = {
@@ -128,6 +135,11 @@ function readings() {
     pins: [json('pins', 'diff', '@corp/pinned'), json('pins', 'accept', '@corp/pinned'), json('pins', 'diff', 'supervised')],
     'server folders and the launcher cache': namedServers.map((words) =>
       ({ form: 'exact', args: [...words, 'sh', '-ec', 'cat "$TOOL_STATE/kept" "$TOOL_CACHE/kept" "$TOOL_DOWNLOADS/kept"'] })),
+    'a private home and a trusted policy': [
+      policy('--name', 'guarded'), policy('--name', 'shared'),
+      exact('--name', 'guarded', '-c', 'cat ~/.config/kept ~/notes/a; test "$NOTES_TOKEN" != mine && echo masked; cat ~/data/b/f || echo hidden'),
+      exact('--name', 'shared', '-c', 'echo written | tee ~/data/c/f; echo > ~/data/b/f || echo read-only'),
+    ],
     'client configs': [
       json('unwrap'), json('wrap'),
       ...Object.keys(clientConfigs).filter((name) => name.startsWith('~')).map((name) => json('unwrap', name.replace('~', '{{HOME}}'))),
@@ -147,11 +159,14 @@ test('record', async (t) => {
   await superviseCalls(t, world);
   await pinAndChange(world);
   await storeServerData(world);
+  await usePrivateHomeAndProject(world);
   for (const name of Object.keys(clientConfigs)) {
     keep(world, world.read(name), `originals/${path.relative(world.home, world.path(name))}`);
     ok(await world.cordon(['wrap', world.path(name)]));
   }
   for (const name of filesUnder(world.home)) keep(world, world.read(`~/${name}`), `home/${name}`, fs.statSync(world.path(`~/${name}`)).mode | 0o644);
+  const symlinks = fs.readdirSync(world.home, { recursive: true }).filter((name) => fs.lstatSync(world.path(`~/${name}`)).isSymbolicLink());
+  keep(world, `${JSON.stringify(Object.fromEntries(symlinks.map((name) => [name, fs.readlinkSync(world.path(`~/${name}`))])), null, 1)}\n`, 'symlinks.json');
   fs.cpSync(path.join(repository, 'examples/library'), path.join(output, 'library'), { recursive: true });
 
   const printed = readings();

@@ -43,6 +43,11 @@ export function restore(t, release) {
     const file = path.join(home, name);
     world.write(`~/${name}`, fillIn(world, fs.readFileSync(file, 'utf8')), fs.statSync(file).mode & 0o700);
   }
+  const symlinks = path.join(release, 'symlinks.json');
+  for (const [name, target] of Object.entries(fs.existsSync(symlinks) ? JSON.parse(fillIn(world, fs.readFileSync(symlinks, 'utf8'))) : {})) {
+    world.mkdir(`~/${path.dirname(name)}`);
+    fs.symlinkSync(target, world.path(`~/${name}`));
+  }
   return world;
 }
 

@@ -32,6 +32,27 @@ TEST(PathPattern, CoversWholeComponentsAndWhatIsBelow) {
   EXPECT_TRUE(covers("/", "", "/x"));
 }
 
+TEST(PathMap, LeadsBothNamesOfAPrivateFileToOnePlace) {
+  FileRules rules;
+  rules.private_folders = {"/tmp"};
+  rules.path_map.run_folder = "/tmp/run";
+  rules.path_map.generated = {"/etc/hosts"};
+  rules.path_map.visible = {"/tmp/a/granted", "/dev/null"};
+  const std::vector<std::tuple<std::string, Owner, std::string, std::string>> places{
+      {"/tmp/x", Owner::command, "/tmp/x", "/tmp/run/tmp/x"},
+      {"/tmp/run/tmp/x", Owner::command, "/tmp/x", "/tmp/run/tmp/x"},
+      {"/etc/hosts", Owner::cordon, "/etc/hosts", "/tmp/run/etc/hosts"},
+      {"/tmp/run/etc/passwd", Owner::host, "/etc/passwd", "/etc/passwd"},
+      {"/tmp/a/granted/f", Owner::host, "/tmp/a/granted/f", "/tmp/a/granted/f"},
+      {"/tmp/a", Owner::way, "/tmp/a", "/tmp/a"},
+      {"/tmp/a/beside", Owner::nobody, "/tmp/a/beside", "/tmp/a/beside"},
+      {"/dev/sda", Owner::nobody, "/dev/sda", "/dev/sda"}};
+  for (const auto& [asked, owner, path, real] : places) {
+    const Place place = place_of(rules, asked);
+    EXPECT_EQ(std::tie(place.owner, place.path, place.real), std::tie(owner, path, real)) << asked;
+  }
+}
+
 TEST(PathPattern, Wildcards) {
   EXPECT_TRUE(covers("/p", "*.ts", "/p/.hidden.ts"));
   EXPECT_FALSE(covers("/p", "*.ts", "/p/src/a.ts"));

@@ -2,6 +2,7 @@
 // a secret or a rule. The build embeds it in the library (see embedded_programs.cpp), so it is never
 // installed.
 
+#include <idn2.h>
 #include <malloc.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -64,6 +65,14 @@ void start_thread(const Shared& shared, Job job) {
 
 }  // namespace
 }  // namespace cordon::inspector
+
+// In place of libidn2, which the inspector then need not load. A name in HTTP is ASCII, so any other is
+// invalid.
+int idn2_to_ascii_8z(const char* /*input*/, char** /*output*/, int /*flags*/) {
+  return IDN2_ENCODING_ERROR;
+}
+
+void idn2_free(void* /*ptr*/) {}
 
 int main() {
   using namespace cordon;

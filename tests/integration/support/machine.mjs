@@ -16,8 +16,8 @@ export async function machineFor(world, propagation = 'shared') {
     asUser: [...asAdmin, ...(isRoot ? [] : ['unshare', `--map-user=${process.getuid()}`, `--map-group=${process.getgid()}`])],
     /** Runs a script with the right to mount, and gives its output. */
     admin: async (script) => ok(await world.exec([...asAdmin, 'bash', '--norc', '-ec', script])),
-    async mountDead(name, requests) {
-      const server = world.spawn([...asAdmin, probe, 'dead-mount', world.mkdir(name), requests]);
+    async mountFuse(name, requests) {
+      const server = world.spawn([...asAdmin, probe, 'fuse-mount', world.mkdir(name), requests]);
       world.cleanups.push(() => (server.kill('SIGKILL'), server.done));
       await server.says('up');
       return server;
