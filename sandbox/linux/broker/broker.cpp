@@ -155,8 +155,10 @@ short Broker::look_for_news() {
 
 /// Holds every call back while the gateway applies a mount or unmount of the host's. Otherwise a write could
 /// land under a new mount, or a read find a hidden file in it before it has a cover.
-void Broker::catch_up_with_host_mounts() {
+void Broker::catch_up_with_host_mounts(Context& context) {
   if (mount_changes_applied_ == mount_changes_seen_) return;
+  context.guard.lock()
+      .release();  // The gateway may take seconds, and other sandboxes must not wait for that.
   const std::lock_guard lock(host_mounts_mutex_);
   const std::uint64_t seen = mount_changes_seen_;
   if (mount_changes_applied_ == seen) return;
@@ -183,12 +185,12 @@ void Broker::catch_up_with_rules(Context& context) {
 Reply Broker::run(const Handler& handler, Context& context, const Call& call) {
   // A rename may need two grants, and the rules may also change for other reasons.
   constexpr int kMaxTries = 8;
-  bool may_have_waited = false;
   for (int tries = 1;; ++tries) {
+    if (tries > 1) look_for_news();
     try {
       return context.guard.lock().run(call, [&] {
-        if (std::exchange(may_have_waited, true)) look_for_news();
-        catch_up_with_host_mounts();
+        if (context.guard.lock().has_waited()) look_for_news();
+        catch_up_with_host_mounts(context);
         catch_up_with_rules(context);
         return handler.handle(context, call);
       });

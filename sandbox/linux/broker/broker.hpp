@@ -50,7 +50,7 @@ class Broker {
   bool receive_waiting_calls();
   /// Gives the listener's poll events, and notes a change of the host's mounts.
   short look_for_news();
-  void catch_up_with_host_mounts();
+  void catch_up_with_host_mounts(Context& context);
   void catch_up_with_rules(Context& context);
   Reply run(const Handler& handler, Context& context, const Call& call);
   Reply dispatch(Context& context, Call& call);

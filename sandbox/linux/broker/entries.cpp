@@ -120,27 +120,13 @@ std::string entry_as_checked(const Location& location) {
   return location.type() == FileType::folder ? location.name + "/" : location.entry();
 }
 
-/// Where a rename in a grant will probably lead. Empty for any other, since it needs no lock or may take
-/// none.
-std::string likely_path(const Context& context, const Call& call, int folder, const std::string& text) {
-  const FileRules& rules = context.guard.rules();
-  const std::string path = normal_path(context.resolver.absolute_text(call, folder, text).value_or("/"));
-  return rules.allow_write.deepest(components_of(parent_of(path))) && path != "/" ? path : "";
-}
-
 Reply rename_entry(Context& context, const Call& call, PathArgument old_name, PathArgument new_name,
                    unsigned flags) {
   Guard& guard = context.guard;
-  const std::string old_text = call.read_string(call.arg(old_name.index));
-  const std::string new_text = call.read_string(call.arg(new_name.index));
-  const std::string likely_from = likely_path(context, call, old_name.folder, old_text);
-  const std::string likely_to = likely_path(context, call, new_name.folder, new_text);
-  if (!likely_from.empty() && !likely_to.empty()) guard.lock().try_early({likely_from, likely_to});
-
-  Location from = context.resolver.locate(call, old_name.folder, old_text, Follow::never);
+  Location from = context.locate(call, old_name.folder, old_name.index, Follow::never);
   divert_to_host(context, call, from);
   guard.require_folder(call, from);
-  Location to = context.resolver.locate(call, new_name.folder, new_text, Follow::never);
+  Location to = context.locate(call, new_name.folder, new_name.index, Follow::never);
   divert_to_host(context, call, to);
   guard.require_folder(call, to);
   if (from.is_dot()) return Reply::error(EBUSY);

@@ -120,6 +120,7 @@ void PathLocks::release_range(Set::const_iterator first, Set::const_iterator las
 
 Reply RenameLock::run(const Call& call, const std::function<Reply()>& handle) {
   using namespace std::chrono_literals;
+  has_waited_ = false;
   for (;;) {
     needed_.clear();
     try {
@@ -129,10 +130,12 @@ Reply RenameLock::run(const Call& call, const std::function<Reply()>& handle) {
     } catch (const NeedsLocks&) {
       // They are in `needed_`.
     }
+    has_waited_ = false;
     // Nothing is held while waiting, so there is no deadlock, and no third party is kept waiting.
     for (auto pause = 50us; !locks_->try_acquire(needed_); pause = std::min(2 * pause, 20'000us)) {
       if (!call.is_waiting()) throw CallError{ESRCH};
       std::this_thread::sleep_for(pause);
+      has_waited_ = true;
     }
     held_ = needed_;
   }
@@ -144,13 +147,6 @@ void RenameLock::require(std::initializer_list<std::string_view> paths) {
     const auto held = held_.find(byte);
     if (held == held_.end() || (is_exclusive && !held->second)) throw NeedsLocks{};
   }
-}
-
-void RenameLock::try_early(std::initializer_list<std::string_view> paths) {
-  if (!held_.empty()) return;
-  PathLocks::Set locks;
-  for (const std::string_view path : paths) locks_->add_path(locks, path);
-  if (locks_->try_acquire(locks)) held_ = std::move(locks);
 }
 
 void RenameLock::release() {

@@ -68,20 +68,20 @@ class RenameLock {
 
   /// Must be called before the handler has changed or reported anything.
   void require(std::initializer_list<std::string_view> paths);
-  /// Saves the second run, if `require` then asks for no more. Only before the handler has looked at any
-  /// file.
-  void try_early(std::initializer_list<std::string_view> paths);
+  /// Whether this run of the handler comes after a wait for another's lock.
+  bool has_waited() const { return has_waited_; }
+  /// For a handler that has to wait, and has looked at nothing yet. A later `require` runs it again.
+  void release();
   std::optional<Fd> copy_of_file() const { return locks_->copy_of_file(); }
 
  private:
   struct NeedsLocks {};
 
-  void release();
-
   PathLocks* locks_;
   PathLocks::Set held_;
   /// What the current run of the handler has required.
   PathLocks::Set needed_;
+  bool has_waited_ = false;
 };
 
 }  // namespace cordon

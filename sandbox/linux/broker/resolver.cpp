@@ -51,8 +51,9 @@ std::uint64_t mount_id_of(int folder, const std::string& path) {
 bool is_in_any_procfs(const Location& location) {
   if (major(location.status.st_dev) != 0 || location.status.st_blocks != 0) return false;
   struct statfs file_system {};
-  // Nothing but a security module fails this for procfs. A FUSE server may not know the call.
-  if (fstatfs(location.target.get(), &file_system) != 0) return errno == EACCES;
+  // A FUSE server may not know the call, and a security module may refuse it for procfs too.
+  constexpr blksize_t kProcBlockSize = 1024;
+  if (fstatfs(location.target.get(), &file_system) != 0) return location.status.st_blksize == kProcBlockSize;
   return file_system.f_type == PROC_SUPER_MAGIC;
 }
 
@@ -235,24 +236,21 @@ Location Resolver::locate(const Call& call, int folder, const std::string& path,
   return Walk(*this, call, follow).run(folder, path, in_root);
 }
 
-std::optional<std::string> Resolver::absolute_text(const Call& call, int folder,
-                                                   const std::string& path) const {
-  if (callers_may_chroot_ || path.empty() || contains(path, "..")) return std::nullopt;
-  if (path.starts_with('/')) return path;
-  const auto start = has_shadowed_folders ? std::nullopt : call.path_of_descriptor(folder);
-  return start ? std::optional(join_path(*start, path)) : std::nullopt;
-}
-
 std::optional<Location> Resolver::locate_simple(const Call& call, int folder, const std::string& path) const {
-  const auto whole = absolute_text(call, folder, path);
-  if (!whole) return std::nullopt;
+  if (callers_may_chroot_ || path.empty() || contains(path, "..")) return std::nullopt;
+  std::string whole = path;
+  if (!path.starts_with('/')) {
+    const auto start = has_shadowed_folders ? std::nullopt : call.path_of_descriptor(folder);
+    if (!start) return std::nullopt;
+    whole = join_path(*start, path);
+  }
   Location location;
-  location.path = normal_path(*whole);
+  location.path = normal_path(whole);
   if (rules_->path_map.is_on()) {
     const Place place = place_of(*rules_, location.path);
     if (place.owner != Owner::host || place.real != location.path) return std::nullopt;
   }
-  location.target = open_resolving(AT_FDCWD, *whole, O_PATH, RESOLVE_NO_SYMLINKS);
+  location.target = open_resolving(AT_FDCWD, whole, O_PATH, RESOLVE_NO_SYMLINKS);
   if (!location.target && errno != ENOENT) return std::nullopt;
   location.error = location.target ? 0 : ENOENT;
   return location;

@@ -66,8 +66,6 @@ class Resolver {
   /// With `in_root`, `folder` stands for "/", as under RESOLVE_IN_ROOT.
   Location locate(const Call& call, int folder, const std::string& path, Follow follow,
                   bool in_root = false) const;
-  /// Where `path` leads if it has no symlink, without a look at it. Nothing if its text cannot tell.
-  std::optional<std::string> absolute_text(const Call& call, int folder, const std::string& path) const;
   /// A faster `locate`, which gives nothing for a path with a symlink or ".." in it, or that the `PathMap`
   /// has. The result has only a `path`, and a `target` or an `error`.
   std::optional<Location> locate_simple(const Call& call, int folder, const std::string& path) const;
