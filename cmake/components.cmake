@@ -64,7 +64,7 @@ function(cordon_component name)
   endif()
 endfunction()
 
-# See unity.cmake. The names that are local to these folders' files must differ.
+# See unity.cmake. FOLDER/FILE takes one file out of its folder's group. Names that are local to a file must differ.
 function(cordon_join_folders group)
   foreach(folder IN LISTS ARGN)
     set_property(DIRECTORY PROPERTY cordon_group_of_${folder} ${group})

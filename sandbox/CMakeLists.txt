@@ -11,8 +11,8 @@ file(GLOB inspector_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_D
 cordon_component(sandbox OBJECT EXCLUDE linux/embedded_programs.cpp ${inspector_sources})
 # Its time goes to the kernel, and -O2 would add a tenth to the whole build.
 target_compile_options(cordon_sandbox_objects PRIVATE $<$<CONFIG:Release>:-O1>)
-# Init links the first group, which asio's static objects must stay out of.
-cordon_join_folders(inside policy plan wire kernel control init broker)
+# The helpers link only the first group, so that asio and the gateway's side stay out of them.
+cordon_join_folders(inside policy plan wire kernel control init broker net/sockets.cpp net/tls.cpp net/openssl.cpp)
 cordon_join_folders(outside api linux outside namespaces landlock net)
 include(../cmake/clients.cmake)
 cordon_use_client_table(cordon_sandbox_objects)

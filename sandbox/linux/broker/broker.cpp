@@ -157,8 +157,8 @@ short Broker::look_for_news() {
 /// land under a new mount, or a read find a hidden file in it before it has a cover.
 void Broker::catch_up_with_host_mounts(Context& context) {
   if (mount_changes_applied_ == mount_changes_seen_) return;
-  context.guard.lock()
-      .release();  // The gateway may take seconds, and other sandboxes must not wait for that.
+  // The gateway may take seconds, and other sandboxes must not wait for that.
+  context.guard.lock().release();
   const std::lock_guard lock(host_mounts_mutex_);
   const std::uint64_t seen = mount_changes_seen_;
   if (mount_changes_applied_ == seen) return;
