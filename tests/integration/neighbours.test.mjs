@@ -335,7 +335,7 @@ test('a raw socket is refused', async (t) => {
   const withCapabilities = (...words) => world.exec(['unshare', '--map-root-user', '--net', ...words]);
   const result = await withCapabilities(cordon, ...command);
   assert.equal(ok(result), '');
-  if (!hasNamespaces) assertHas(result.violations[0], { kind: 'socket', target: 'a raw IP socket' });
+  if (!hasNamespaces) assertHas(world.violations()[0], { kind: 'socket', target: 'a raw IP socket' });
   assert.equal(ok(await withCapabilities(...command)), 'raw\n');
 });
 
