@@ -27,8 +27,7 @@ foreach(component gateway profiles mcp json sandbox)
   target_link_libraries(cordon-static PRIVATE $<TARGET_FILE:cordon_${component}>)
 endforeach()
 target_include_directories(cordon-static PRIVATE $<TARGET_PROPERTY:cordon_gateway,INTERFACE_INCLUDE_DIRECTORIES>)
-# Only code that the linker then drops refers to libm, but that would be enough to load it.
 target_link_libraries(cordon-static PRIVATE
-  -l:libyaml.a -l:libpcre2-8.a -l:libseccomp.a -l:libidn2.a -l:libunistring.a -l:libstdc++.a -l:libm.a resolv Threads::Threads)
+  -l:libyaml.a -l:libpcre2-8.a -l:libseccomp.a -l:libidn2.a -l:libunistring.a resolv Threads::Threads)
 target_link_options(cordon-static PRIVATE ${cordon_static_runtime})
 set_target_properties(cordon-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
