@@ -11,6 +11,6 @@ set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
 set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)
 set(ENV{PKG_CONFIG_SYSROOT_DIR} "${libraries}")
 set(ENV{PKG_CONFIG_LIBDIR} "${libraries}/usr/lib/aarch64-linux-gnu/pkgconfig")
-set(CMAKE_CXX_STANDARD_INCLUDE_DIRECTORIES "${libraries}/usr/include")
+set(CMAKE_CXX_STANDARD_INCLUDE_DIRECTORIES "${libraries}/usr/include" "${libraries}/usr/include/aarch64-linux-gnu")
 set(CMAKE_EXE_LINKER_FLAGS_INIT
   "-L${libraries}/usr/lib/aarch64-linux-gnu -Wl,-rpath-link,${libraries}/usr/lib/aarch64-linux-gnu")
