@@ -3,6 +3,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import net from 'node:net';
+import os from 'node:os';
 import { test } from 'node:test';
 import { World, assertHas, cordon, eventually, hasNamespaces, ok, probe, slowdown } from './support/world.mjs';
 
@@ -14,14 +15,14 @@ const settings = { filesystem: { allowWrite: ['.'], denyRead: ['hid'] }, network
 /** What the probe prints when it has read a file that starts with "!". */
 const LEAK = 'EILSEQ';
 
-/** Repeats the run until it has seen both sides: a refusal, and a `harmless` outcome. Otherwise there was no race. */
-function raceConfined(world, command, harmless = ['ok']) {
+/** Repeats the run until it has seen both sides: a refusal, and the `harmless` outcome. Otherwise there was no race. */
+function raceConfined(world, command, harmless = 'ok') {
   return eventually(async () => {
     ok(await world.bare('rm -f symlink other'));
     const outcomes = ok(await world.confined(settings, command)).match(/^\w+/gm);
     assert.ok(!outcomes.includes(LEAK));
     // Before Linux 6.2, and without namespaces, the sandbox has no openat2.
-    return (outcomes.includes('EPERM') && harmless.some((outcome) => outcomes.includes(outcome))) || (command.includes('openat2-flags') && String(outcomes) === 'ENOSYS');
+    return (outcomes.includes('EPERM') && outcomes.includes(harmless)) || (command.includes('openat2-flags') && String(outcomes) === 'ENOSYS');
   }, 'both sides of the race came up');
 }
 
@@ -60,11 +61,13 @@ for (const kind of ['read-path', 'read-symlink', 'read-descriptor']) {
 }
 
 // With mounts, the broker leaves devices and reads to the kernel, and Landlock covers truncation only from Linux 6.2.
+const coversTruncation = os.release().localeCompare('6.2', 'en', { numeric: true }) >= 0;
 for (const kind of ['truncating-open', 'openat2-flags']) {
   test(`${kind}: no forbidden truncation in ${tries / 10} tries`, async (t) => {
     const world = new World(t);
     const command = [probe, 'race', kind, '/dev/null', world.write(`${forbidden}/config`), String(tries / 10)];
-    await raceConfined(world, command, ['ok', 'EACCES']); // Before that, the broker refuses the harmless side too.
+    // Otherwise the broker refuses the harmless side too.
+    await raceConfined(world, command, coversTruncation || !hasNamespaces || kind === 'openat2-flags' ? 'ok' : 'EACCES');
     assert.equal(world.read(`${forbidden}/config`), 'original');
     await eventually(async () => (ok(await world.bare(command)), world.read(`${forbidden}/config`) === ''));
   });
@@ -135,7 +138,7 @@ for (const kind of ['connect-address', 'connect-symlink', 'connect-descriptor'])
     }
     const command = [probe, 'race', kind, 'a.sock', 'b.sock', String(triesFor(kind))];
     // The harmless descriptor is a TCP socket, which cannot take a path.
-    await raceConfined(world, command, [kind === 'connect-descriptor' ? 'EAFNOSUPPORT' : 'ok']);
+    await raceConfined(world, command, kind === 'connect-descriptor' ? 'EAFNOSUPPORT' : 'ok');
     assert.equal(reached['b.sock'], 0);
 
     await eventually(async () => (await raceUnconfined(world, command), reached['b.sock'] > 0));
