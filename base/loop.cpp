@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 
 #include <asio/posix/stream_descriptor.hpp>
 #include <asio/post.hpp>
@@ -50,51 +51,55 @@ void run_until(Loop& loop, const std::function<bool()>& done,
 class Watch::State : public std::enable_shared_from_this<State> {
  public:
   State(Loop& loop, int fd, For direction, std::function<void()> on_ready)
-      : waiter_(loop.context()), on_ready_(std::move(on_ready)) {
-    // asio makes what it waits on non-blocking. Where that would be a change, it gets an epoll instance
-    // to wait on instead.
-    const bool direct = direction != For::hang_up && (fcntl(fd, F_GETFL) & O_NONBLOCK) != 0;
-    Fd relay(check(epoll_create1(EPOLL_CLOEXEC), "watch a descriptor"));
-    epoll_event interest{direction == For::reading   ? EPOLLIN
-                         : direction == For::writing ? EPOLLOUT
-                                                     : EPOLLRDHUP,
-                         {}};
-    if (epoll_ctl(relay.get(), EPOLL_CTL_ADD, fd, &interest) != 0) {
-      check(errno == EPERM ? 0 : -1, "watch a descriptor");            // A regular file is always ready.
-      if (direction == For::hang_up) waiter_.assign(relay.release());  // And it never hangs up.
-      return;
-    }
-    waiter_.assign(direct ? check(fcntl(fd, F_DUPFD_CLOEXEC, 0), "watch a descriptor") : relay.release());
-    if (direct && direction == For::writing) wait_type_ = asio::posix::descriptor_base::wait_write;
+      : waiter_(loop.context()), is_for_writing_(direction == For::writing), on_ready_(std::move(on_ready)) {
+    direction == For::hang_up ? wait_on_hang_up(fd) : wait_on_copy(fd);
   }
 
   void set_active(bool active) {
     active_ = active;
     if (!active || waiting_) return;
     waiting_ = true;
-    if (waiter_.is_open()) {
-      waiter_.async_wait(wait_type_, [self = shared_from_this()](const std::error_code&) { self->fire(); });
-    } else {
-      asio::post(waiter_.get_executor(), [self = shared_from_this()] { self->fire(); });
-    }
+    // For a regular file, which is always ready, the wait fails at once.
+    waiter_.async_wait(is_for_writing_ ? Waiter::wait_write : Waiter::wait_read,
+                       [self = shared_from_this()](const std::error_code&) { self->fire(); });
   }
 
   void close() {
     active_ = false;
-    if (!waiter_.is_open()) return;
     // release() takes the descriptor out of asio's epoll set. Closing alone would not, while a copy is open.
     Fd(waiter_.release()).reset();
   }
 
  private:
+  using Waiter = asio::posix::stream_descriptor;
+
+  static int require(int result) { return check(result, "watch a descriptor"); }
+
+  void wait_on_copy(int fd) {
+    waiter_.assign(require(fcntl(fd, F_DUPFD_CLOEXEC, 3)));
+    // asio makes what it waits on non-blocking, once. At that moment its descriptor is another file's.
+    const Fd other(require(eventfd(0, EFD_CLOEXEC)));
+    require(dup3(other.get(), waiter_.native_handle(), O_CLOEXEC));
+    waiter_.native_non_blocking(true);
+    require(dup3(fd, waiter_.native_handle(), O_CLOEXEC));
+  }
+
+  /// asio cannot wait for that alone, so it waits for an epoll instance that does.
+  void wait_on_hang_up(int fd) {
+    waiter_.assign(require(epoll_create1(EPOLL_CLOEXEC)));
+    epoll_event interest{EPOLLRDHUP, {}};
+    if (epoll_ctl(waiter_.native_handle(), EPOLL_CTL_ADD, fd, &interest) != 0)
+      require(errno == EPERM ? 0 : -1);  // A regular file never hangs up.
+  }
+
   void fire() {
     if (active_) on_ready_();
     waiting_ = false;
     set_active(active_);
   }
 
-  asio::posix::stream_descriptor waiter_;
-  asio::posix::descriptor_base::wait_type wait_type_ = asio::posix::descriptor_base::wait_read;
+  Waiter waiter_;
+  bool is_for_writing_;
   std::function<void()> on_ready_;
   bool active_ = false;
   bool waiting_ = false;
