@@ -96,9 +96,7 @@ mcp::SessionEvents Supervisor::session_events() {
   events.report = [this](mcp::Record record) { return reporter_->report_beside_reply(std::move(record)); };
   events.tool_call_ended = [this](const std::string& tool, mcp::Milliseconds duration,
                                   mcp::CallOutcome outcome) {
-    audit_->note(AuditEvent::call, {{"tool", mcp::printable_name(tool)},
-                                    {"milliseconds", duration.count()},
-                                    {"outcome", name_of(outcome)}});
+    audit_->note_call(mcp::printable_name(tool), duration, name_of(outcome));
   };
   events.tool_decided = [this](const std::string& tool, mcp::Decision decision) {
     audit_->note(AuditEvent::decision,

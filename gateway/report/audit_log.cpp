@@ -31,20 +31,15 @@ bool is_cut_short(int file, off_t size) {
   return !write_all(file, " ") || !is_line_start(file, lseek(file, 0, SEEK_CUR));
 }
 
-struct FormattedSecond {
-  std::time_t time = -1;
+std::string line_of(AuditEvent event, const json::Value& object, std::initializer_list<json::Member> more) {
   std::string text;
-  json::Value quoted;
-};
-
-/// Cached, because each tool call logs the time.
-const FormattedSecond& current_second() {
-  static FormattedSecond second;
-  if (const std::time_t now = std::time(nullptr); std::exchange(second.time, now) != now) {
-    second.text = timestamp(now);
-    second.quoted = second.text;
-  }
-  return second;
+  json::ObjectWriter line(text);
+  line.add("format", AuditLog::kFormat);
+  line.add("event", name_of(event));
+  line.add_members_of(object);
+  for (const auto& [key, value] : more) line.add(key, value);
+  line.close();
+  return std::move(text) + "\n";
 }
 
 }  // namespace
@@ -56,7 +51,7 @@ std::string timestamp(std::time_t moment) {
 }
 
 std::string timestamp() {
-  return current_second().text;
+  return timestamp(std::time(nullptr));
 }
 
 std::string_view name_of(AuditEvent event) {
@@ -83,38 +78,37 @@ std::vector<std::string> AuditLog::files(const std::string& state_folder) {
 }
 
 void AuditLog::append(AuditEvent event, const json::Value& object, std::initializer_list<json::Member> more) {
-  json::ObjectWriter line = begin_line(event);
-  line.add_members_of(object);
-  for (const auto& [key, value] : more) line.add(key, value);
-  line.close();
-  end_line(event);
+  write(take_call_lines() + line_of(event, object, more));
 }
 
 void AuditLog::note(AuditEvent event, std::initializer_list<json::Member> members) {
-  json::ObjectWriter line = begin_line(event);
-  for (const auto& [key, value] : members) line.add(key, value);
-  line.add("server", server_);
-  line.add("time", current_second().quoted);
-  line.close();
-  end_line(event);
+  append(event, json::object(members), {{"server", server_}, {"time", timestamp()}});
 }
 
-json::ObjectWriter AuditLog::begin_line(AuditEvent event) {
-  json::ObjectWriter line(line_);
-  line.add("format", kFormat);
-  line.add("event", name_of(event));
-  return line;
+void AuditLog::note_call(std::string tool, std::chrono::milliseconds duration, std::string_view outcome) {
+  calls_.push_back({std::move(tool), duration, outcome, std::time(nullptr)});
+  if (!call_timer_.is_running()) call_timer_.start(kCallLineDelay, [this] { write(take_call_lines()); });
 }
 
-void AuditLog::end_line(AuditEvent event) {
-  unwritten_.append(line_).append("\n");
-  if (event != AuditEvent::call) return flush();
-  if (!flush_timer_.is_running()) flush_timer_.start(kCallLineDelay, [this] { flush(); });
+std::string AuditLog::take_call_lines() {
+  std::string lines;
+  std::time_t second = -1;
+  json::Value time;
+  for (const EndedCall& call : std::exchange(calls_, {})) {
+    if (std::exchange(second, call.time) != call.time) time = timestamp(call.time);
+    lines += line_of(AuditEvent::call, {},
+                     {{"tool", call.tool},
+                      {"milliseconds", call.duration.count()},
+                      {"outcome", call.outcome},
+                      {"server", server_},
+                      {"time", time}});
+  }
+  return lines;
 }
 
-void AuditLog::flush() {
+void AuditLog::write(const std::string& lines) {
   try {
-    if (!unwritten_.empty()) write_lines(std::exchange(unwritten_, {}));
+    if (!lines.empty()) write_lines(lines);
   } catch (const Error& error) {
     if (!std::exchange(reported_failure_, true))
       notice_(std::string("the audit log is incomplete: ") + error.what());

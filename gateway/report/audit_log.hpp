@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <ctime>
 #include <functional>
 #include <initializer_list>
@@ -24,39 +25,45 @@ enum class AuditEvent { launch, exit, call, decision, connection, violation };
 std::string_view name_of(AuditEvent event);
 
 /// JSON Lines that many gateways append to at once. A failure to write is reported once, and stops nothing.
-/// The line of a call is written a moment later, so that no reply waits for the disk.
 class AuditLog {
  public:
   static constexpr int kFormat = 1;
 
   AuditLog(Loop& loop, std::string state_folder, std::string_view server,
            std::function<void(const std::string&)> notice)
-      : folder_(std::move(state_folder)), server_(server), notice_(std::move(notice)), flush_timer_(loop) {}
+      : folder_(std::move(state_folder)), server_(server), notice_(std::move(notice)), call_timer_(loop) {}
   AuditLog(const AuditLog&) = delete;
   AuditLog& operator=(const AuditLog&) = delete;
-  ~AuditLog() { flush(); }
+  ~AuditLog() { write(take_call_lines()); }
 
   /// Writes the members of `object`, and then `more`.
   void append(AuditEvent event, const json::Value& object, std::initializer_list<json::Member> more = {});
   /// Writes `members`, the server and the time.
   void note(AuditEvent event, std::initializer_list<json::Member> members);
+  /// The line is made and written a moment later, so that no reply waits for it. `outcome` is a literal.
+  void note_call(std::string tool, std::chrono::milliseconds duration, std::string_view outcome);
 
   /// The log's files, oldest first.
   static std::vector<std::string> files(const std::string& state_folder);
 
  private:
-  json::ObjectWriter begin_line(AuditEvent event);
-  void end_line(AuditEvent event);
-  void flush();
+  struct EndedCall {
+    std::string tool;
+    std::chrono::milliseconds duration;
+    std::string_view outcome;
+    std::time_t time;
+  };
+
+  std::string take_call_lines();
+  void write(const std::string& lines);
   /// First makes sure that the file is still the log, ends in a whole line, and is not too large.
   void write_lines(const std::string& lines);
 
   std::string folder_;
   json::Value server_;
   std::function<void(const std::string&)> notice_;
-  std::string line_;
-  std::string unwritten_;
-  Timer flush_timer_;
+  std::vector<EndedCall> calls_;
+  Timer call_timer_;
   Fd file_;
   bool reported_failure_ = false;
 };
