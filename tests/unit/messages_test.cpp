@@ -166,6 +166,9 @@ TEST(Envelope, KeepsIdsApartByValue) {
   EXPECT_NE(id_key("9007199254740993"), id_key("9007199254740992"));
   EXPECT_NE(id_key("1.5"), id_key("1"));
   EXPECT_EQ(id_key("1.0e1"), id_key("10"));
+  EXPECT_EQ(id_key("15e-1"), id_key("1.5"));
+  EXPECT_NE(id_key("null"), id_key("0"));
+  EXPECT_NE(id_key("1e999"), id_key("2e999"));
   EXPECT_EQ(id_key(R"("\u0061")"), id_key(R"("a")"));
 }
 
