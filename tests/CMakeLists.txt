@@ -30,7 +30,10 @@ target_compile_options(cordon-probe PRIVATE -fno-sanitize=all)
 target_link_options(cordon-probe PRIVATE -fno-sanitize=all -static)
 
 add_executable(cordon-bench EXCLUDE_FROM_ALL bench/driver.cpp)
-add_executable(cordon-floor EXCLUDE_FROM_ALL bench/floor.cpp)
+add_executable(cordon-floor EXCLUDE_FROM_ALL
+  bench/floor/file_calls.cpp bench/floor/main.cpp bench/floor/relay.cpp bench/floor/start.cpp)
+add_executable(cordon-floor-relay EXCLUDE_FROM_ALL bench/floor/json_relay.cpp bench/floor/relay.cpp)
+target_link_libraries(cordon-floor-relay PRIVATE simdjson Threads::Threads)
 foreach(program cordon-bench cordon-floor)
   target_link_libraries(${program} PRIVATE Threads::Threads)
   cordon_link_runtime(${program})

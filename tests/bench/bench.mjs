@@ -26,11 +26,11 @@ function firstReply(command, cwd = repository()) {
 
 async function roundTrips(title, unit, rounds, order, streams) {
   const clients = {};
-  for (const name of ['Cordon', 'floor', 'blind relay', 'unwrapped']) clients[name] = await connect([...wrappers[name](), ...echoServer], repository(), streams);
+  for (const name of ['Cordon', 'floor, calls', 'blind relay', 'unwrapped']) clients[name] = await connect([...wrappers[name](), ...echoServer], repository(), streams);
   const samples = await inTurn(rounds, each(Object.keys(clients), (name) => async () => (await clients[name].call(order)) * (unit === 'ms' ? 1 : 1000)));
   for (const client of Object.values(clients)) await client.finish();
   show(`${title}, over ${streams}`, unit, samples);
-  compare(samples, 'blind relay', undefined, 'floor');
+  compare(samples, 'blind relay', undefined, 'floor, calls');
   return samples;
 }
 

@@ -65,8 +65,8 @@ function settings(filesystem, more = {}) {
 const confine = (program, ...flags) => [program, '--private-home', '--allow-write', '.', '--allow-host', allowedHost, ...flags, '--'];
 const cordon = process.env.CORDON ?? path.join(process.env.CORDON_BIN, 'cordon');
 
-/** See floor.cpp. */
-const floor = (...parts) => [path.join(process.env.CORDON_BIN, 'cordon-floor'), ...parts, '--'];
+/** See floor/main.cpp. */
+const floor = (...parts) => [path.join(process.env.CORDON_BIN, 'cordon-floor'), 'survey', ...parts, '--'];
 
 export const hasSrt = Boolean(process.env.SRT);
 /** Those of the wrappers that this run has. */
@@ -99,9 +99,10 @@ export const wrappers = {
   srt: (more = {}) => [process.env.SRT_NODE ?? process.execPath, process.env.SRT, ...settings({ denyRead: ['~/.ssh'] }, more), '--'],
   'srt, masking': () => wrappers.srt(srtMasking),
   'earlier Cordon': () => confine(process.env.CORDON_BEFORE),
-  floor: () => floor('namespaces', 'relay', 'files'),
+  floor: () => floor('namespaces', 'network', 'relay', 'files'),
+  'floor, calls': () => [path.join(process.env.CORDON_BIN, 'cordon-floor-relay')],
   'floor, landlock': () => floor('relay', 'opens'),
-  'floor, files': () => floor('files'),
+  'floor, files': () => floor('namespaces', 'files'),
   'floor, opens': () => floor('opens'),
   bubblewrap: () => ['bwrap', '--unshare-all', '--die-with-parent', '--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc', '--'],
   'blind relay': () => ['sh', '-c', 'cat | "$@" | cat', 'sh'],
