@@ -69,14 +69,15 @@ PathPattern::PathPattern(std::string_view base, std::string_view glob, Case lett
     glob_.emplace_back(name);
   }
   if (!glob_.empty() && glob_.back() == kAnyDepth) glob_.pop_back();  // A match covers all below it anyway.
-  has_wildcards_ = std::any_of(glob_.begin(), glob_.end(),
-                               [](const auto& part) { return part != kAnyDepth && has_wildcard(part); });
   if (glob_.size() > kMaxGlobComponents) throw Error("the glob " + std::string(glob) + " has too many parts");
+  for (size_t part = 0; part < glob_.size(); ++part) {
+    if (has_wildcard(glob_[part]))
+      (glob_[part] == kAnyDepth ? any_depth_parts_ : wildcard_parts_) |= bit(part);
+  }
 }
 
-bool PathPattern::component_matches(const std::string& pattern, std::string_view name) const {
-  if (case_ == Case::exact ? pattern == name : equals_ignoring_case(pattern, name)) return true;
-  if (!has_wildcards_ || !has_wildcard(pattern)) return false;
+bool PathPattern::component_matches(size_t part, std::string_view name) const {
+  const std::string& pattern = glob_[part];
   // Most names fail on a plain first or last letter, and fnmatch is slow to start.
   const auto differs = [&](char wanted, char found) {
     const bool is_plain = wanted == '.' || (wanted >= 'a' && wanted <= 'z');
@@ -85,6 +86,8 @@ bool PathPattern::component_matches(const std::string& pattern, std::string_view
   };
   if (!name.empty() && (differs(pattern.front(), name.front()) || differs(pattern.back(), name.back())))
     return false;
+  if (case_ == Case::exact ? pattern == name : equals_ignoring_case(pattern, name)) return true;
+  if ((wildcard_parts_ & bit(part)) == 0) return false;
   const int flags = case_ == Case::exact ? 0 : FNM_CASEFOLD;
   const std::string terminated(name);
   const bool ascii = std::none_of(name.begin(), name.end(), [](char c) { return (c & 0x80) != 0; });
@@ -93,22 +96,15 @@ bool PathPattern::component_matches(const std::string& pattern, std::string_view
                      fnmatch(pattern.c_str(), terminated.c_str(), flags) == 0;
 }
 
+// No two `**` are next to each other.
 PathPattern::States PathPattern::with_empty_spans(States states) const {
-  for (size_t i = 0; i < glob_.size(); ++i) {
-    if ((states >> i & 1) != 0 && glob_[i] == kAnyDepth) states |= States{2} << i;
-  }
-  return states;
+  return states | (states & any_depth_parts_) << 1;
 }
 
 PathPattern::States PathPattern::advance(States states, std::string_view name) const {
-  States next = 0;
-  for (size_t i = 0; i < glob_.size(); ++i) {
-    if ((states >> i & 1) == 0) continue;
-    if (glob_[i] == kAnyDepth) {
-      next |= States{1} << i;
-    } else if (component_matches(glob_[i], name)) {
-      next |= States{2} << i;
-    }
+  States next = states & any_depth_parts_;
+  for (size_t part = 0; part < glob_.size(); ++part) {
+    if ((states & ~any_depth_parts_ & bit(part)) != 0 && component_matches(part, name)) next |= bit(part + 1);
   }
   return with_empty_spans(next);
 }
@@ -116,27 +112,31 @@ PathPattern::States PathPattern::advance(States states, std::string_view name) c
 bool PathPattern::agrees_with_base(const Components& path) const {
   std::string_view base = base_;
   for (size_t i = 0; i < std::min(path.size(), base_depth_); ++i) {
-    if (path[i] != take_name(base)) return false;
+    base.remove_prefix(1);
+    if (!base.starts_with(path[i])) return false;
+    base.remove_prefix(path[i].size());
+    if (!base.empty() && base[0] != '/') return false;
   }
   return true;
 }
 
 std::optional<PathPattern::Match> PathPattern::match(const Components& path) const {
-  if (path.size() < base_depth_ || !agrees_with_base(path)) return std::nullopt;
+  if (path.size() < base_depth_) return std::nullopt;
   const auto below_base = path.begin() + static_cast<std::ptrdiff_t>(base_depth_);
   if (!reach() && std::none_of(below_base, path.end(), [&](auto name) { return can_end_at(name); }))
     return std::nullopt;
+  if (!agrees_with_base(path)) return std::nullopt;
   std::optional<Match> found;
   States states = with_empty_spans(1);
   for (size_t depth = base_depth_;; ++depth) {
-    if ((states >> glob_.size() & 1) != 0) found = Match{found ? found->shallowest : depth, depth};
+    if ((states & bit(glob_.size())) != 0) found = Match{found ? found->shallowest : depth, depth};
     if (depth == path.size() || states == 0) return found;
     states = advance(states, path[depth]);
   }
 }
 
 bool PathPattern::can_end_at(std::string_view name) const {
-  return glob_.empty() ? last_component() == name : component_matches(glob_.back(), name);
+  return glob_.empty() ? last_component() == name : component_matches(glob_.size() - 1, name);
 }
 
 std::string PathPattern::glob_from(size_t first) const {
@@ -152,19 +152,18 @@ std::vector<std::string> PathPattern::remainders_under(const Components& path) c
     return {rest + glob_from(0)};
   }
   // Most globs have no part that the last name could be, which is quicker to see than their states.
-  const auto could_take_name = [&](const std::string& part) {
-    return part == kAnyDepth ? &part != glob_.data() : component_matches(part, path.back());
-  };
-  if (std::ranges::none_of(glob_, could_take_name)) return {};
+  // A leading `**` matches wherever a symlink leads, so the symlink redirects nothing.
+  States taking_name = any_depth_parts_ & ~bit(0);
+  for (size_t part = 0; part < glob_.size(); ++part) {
+    if ((any_depth_parts_ & bit(part)) == 0 && component_matches(part, path.back())) taking_name |= bit(part);
+  }
+  if (taking_name == 0) return {};
   States states = with_empty_spans(1);
   for (size_t depth = base_depth_; depth + 1 < path.size(); ++depth) states = advance(states, path[depth]);
   std::vector<std::string> remainders;
-  for (size_t i = 0; i < glob_.size(); ++i) {
-    if ((states >> i & 1) == 0) continue;
-    // A leading `**` matches wherever a symlink leads, so the symlink redirects nothing.
-    if (glob_[i] == kAnyDepth && i > 0) remainders.push_back(glob_from(i));
-    if (glob_[i] != kAnyDepth && component_matches(glob_[i], path.back()))
-      remainders.push_back(glob_from(i + 1));
+  for (size_t part = 0; part < glob_.size(); ++part) {
+    if ((states & taking_name & bit(part)) != 0)
+      remainders.push_back(glob_from((any_depth_parts_ & bit(part)) != 0 ? part : part + 1));
   }
   return remainders;
 }
@@ -178,8 +177,7 @@ bool PathPattern::may_match_under(const Components& folder) const {
 }
 
 std::optional<size_t> PathPattern::reach() const {
-  if (std::find(glob_.begin(), glob_.end(), kAnyDepth) != glob_.end()) return std::nullopt;
-  return glob_.size();
+  return any_depth_parts_ != 0 ? std::nullopt : std::optional(glob_.size());
 }
 
 std::string_view PathPattern::last_component() const {

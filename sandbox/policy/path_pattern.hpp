@@ -50,9 +50,10 @@ class PathPattern {
  private:
   /// Bit i is set when the first i glob components match all that was consumed.
   using States = unsigned long long;
+  static States bit(size_t part) { return States{1} << part; }
   States with_empty_spans(States states) const;
   States advance(States states, std::string_view name) const;
-  bool component_matches(const std::string& pattern, std::string_view name) const;
+  bool component_matches(size_t part, std::string_view name) const;
   bool agrees_with_base(const Components& path) const;
   std::string glob_from(size_t first) const;
 
@@ -60,7 +61,9 @@ class PathPattern {
   size_t base_depth_;
   std::vector<std::string> glob_;
   Case case_;
-  bool has_wildcards_ = false;
+  /// Bit i is set if glob component i is `**`, or has other wildcards.
+  States any_depth_parts_ = 0;
+  States wildcard_parts_ = 0;
 };
 
 }  // namespace cordon

@@ -167,6 +167,7 @@ void MountKeeper::watch_for_globs(const std::string& path, FileType type, Sites&
   }
   if (deepest == 0) return;
   const auto visit = [&](const std::string& entry, FileType entry_type) {
+    if (entry_type != FileType::folder && !globs_.can_end_at(name_of(entry))) return;
     const Components components = components_of(entry);
     const auto match = globs_.deepest(components);
     if (match && match->depth == components.size()) found[entry].type = entry_type;
