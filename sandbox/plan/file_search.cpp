@@ -3,24 +3,23 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <climits>
 #include <set>
 
+#include "sandbox/plan/deep_search.hpp"
 #include "sandbox/plan/repository_search.hpp"
-#include "sandbox/plan/ripgrep.hpp"
 #include "sandbox/policy/protected_names.hpp"
 
 namespace cordon {
 namespace {
 
-/// A walk finds all down to the search depth. For the read globs that reach deeper, ripgrep runs meanwhile,
-/// since it is faster in a large tree. Where it cannot be used, the walk goes all the way.
+/// A walk finds all down to the search depth. Below that, `DeepSearch` looks for the read globs.
 class FileSearch {
  public:
   FileSearch(ResolvedPolicy& resolved, size_t depth, const SurveyOptions& options)
       : resolved_(resolved), depth_(depth), options_(options), read_globs_(resolved.rules.read_globs()) {}
 
   void run() {
+    DeepSearch deep(options_.has_mounts ? read_globs_ : RuleList(), depth_);
     const auto found = list_candidates();
     if (!rules_.allow_write.empty()) visit_users_files();
     for (const auto& [path, type] : found) {
@@ -30,28 +29,18 @@ class FileSearch {
         type == FileType::folder ? visit_folder(path) : match_rules(path, type);
       }
     }
-    for (const std::string& path : ripgrep_ ? ripgrep_->finish() : std::vector<std::string>())
-      match_rules(path, FileType::other);
+    for (const auto& [path, type] : std::move(deep).finish()) match_rules(path, type);
   }
 
  private:
-  /// Walks the roots, and leaves ripgrep running if it is to go deeper.
   std::vector<std::pair<std::string, FileType>> list_candidates() {
-    constexpr size_t kAnyDepth = PATH_MAX;
-    const RipgrepQuery deep = deep_globs();
-    // ripgrep would wait for a silent mount for ever.
-    const auto answers = [](const SearchRoot& root) { return silent_mounts_under(root.path).empty(); };
-    if (options_.has_mounts && Ripgrep::can_answer(deep) && std::ranges::all_of(deep.roots, answers))
-      ripgrep_.emplace(deep);
-    const size_t deepest = ripgrep_ || !options_.has_mounts ? depth_ : kAnyDepth;
-
     std::map<std::string, size_t> depths;
     for (const FileRule& grant : rules_.allow_write) {
       if (!rules_.hidden_by(components_of(grant.pattern.base()))) depths[grant.pattern.base()] = depth_;
     }
     for (const FileRule& glob : read_globs_) {
       size_t& depth = depths[glob.pattern.base()];
-      depth = std::max(depth, std::min(glob.pattern.reach().value_or(kAnyDepth), deepest));
+      depth = std::max(depth, std::min(glob.pattern.reach().value_or(depth_), depth_));
     }
     std::vector<std::pair<std::string, FileType>> found;
     for (const auto& [root, depth] : depths) {
@@ -81,19 +70,6 @@ class FileSearch {
 
   bool may_match(std::string_view name) const {
     return rules_.has_rule_for_name(name) || read_globs_.can_end_at(name);
-  }
-
-  RipgrepQuery deep_globs() const {
-    RipgrepQuery query;
-    for (const FileRule& rule : read_globs_) {
-      const PathPattern& glob = rule.pattern;
-      const auto reach = glob.reach();
-      if ((reach && *reach <= depth_) || type_unless_silent(glob.base()) != FileType::folder) continue;
-      // ripgrep lists no folders, so one that matches is found through the files in it.
-      query.roots.push_back({glob.base(), reach ? std::optional(*reach + 1) : std::nullopt});
-      query.names.emplace_back(glob.last_component());
-    }
-    return query;
   }
 
   void visit_folder(const std::string& path) {
@@ -246,7 +222,6 @@ class FileSearch {
   RuleList read_globs_;
   std::set<std::string> glob_matches_;
   std::set<std::string> visited_;
-  std::optional<Ripgrep> ripgrep_;
 };
 
 }  // namespace

@@ -11,7 +11,6 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
-#include "base/path.hpp"
 #include "base/raw_clone.hpp"
 #include "base/search_path.hpp"
 #include "base/signals.hpp"
@@ -31,24 +30,8 @@ bool is_portable(std::string_view text, std::string_view also) {
   });
 }
 
-std::vector<SearchRoot> merged(const std::vector<SearchRoot>& roots) {
-  PathSet paths;
-  for (const SearchRoot& root : roots) paths.insert(root.path);
-  std::vector<SearchRoot> result;
-  for (const std::string& path : outermost(paths)) {
-    SearchRoot outer{path, 0};
-    for (const SearchRoot& inner : roots) {
-      if (!outer.depth || !is_within(inner.path, path)) continue;
-      const size_t offset = components_of(inner.path).size() - components_of(path).size();
-      outer.depth = inner.depth ? std::optional(std::max(*outer.depth, offset + *inner.depth)) : std::nullopt;
-    }
-    result.push_back(outer);
-  }
-  return result;
-}
-
 std::vector<std::string> arguments_for(const RipgrepQuery& query) {
-  const std::vector<SearchRoot> roots = merged(query.roots);
+  const std::vector<SearchRoot>& roots = query.roots;
   std::vector<std::string> arguments{"rg",          "--files",     "--null",       "--hidden",
                                      "--no-ignore", "--no-config", "--no-messages"};
   const auto portable = [](const std::string& name) {
@@ -110,9 +93,13 @@ bool Ripgrep::is_installed() {
   return is_executable_file(kRipgrep);
 }
 
-bool Ripgrep::can_answer(const RipgrepQuery& query) {
-  constexpr size_t kMaxWords = 1000;  // They must fit on a command line.
-  return !query.roots.empty() && query.roots.size() + query.names.size() <= kMaxWords && is_installed();
+bool Ripgrep::can_take(const RipgrepQuery& query) {
+  constexpr size_t kMaxWords = 1000;
+  constexpr size_t kMaxBytesOfRoots = 32 << 10;
+  if (query.roots.size() + query.names.size() > kMaxWords) return false;
+  size_t bytes = 0;
+  for (const SearchRoot& root : query.roots) bytes += root.path.size();
+  return bytes <= kMaxBytesOfRoots;
 }
 
 Ripgrep::Ripgrep(const RipgrepQuery& query) {

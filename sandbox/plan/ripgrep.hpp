@@ -26,7 +26,8 @@ struct RipgrepQuery {
 class Ripgrep {
  public:
   static bool is_installed();
-  static bool can_answer(const RipgrepQuery& query);
+  /// Whether it fits on a command line.
+  static bool can_take(const RipgrepQuery& query);
 
   explicit Ripgrep(const RipgrepQuery& query);
   Ripgrep(const Ripgrep&) = delete;

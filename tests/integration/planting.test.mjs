@@ -271,13 +271,21 @@ describe('ripgrep', () => {
   const mountsOf = async (world, prefix, rules, options) =>
     ok(await world.exec([...prefix, cordon, ...world.settings({ filesystem: rules }), 'grep', '-o', ` ${world.home}/[^ ]*`, '/proc/self/mountinfo'], options));
 
+  /** More folders than Cordon walks by itself. Gives a hidden file in each part, since either may get any part. */
+  const fillWithFolders = (world) => Array.from({ length: 12 }, (_, part) => {
+    for (let i = 0; i < 100; i++) fs.mkdirSync(world.path(`-many ${part}/a/b/${i}`), { recursive: true });
+    return [`-many ${part}/a/b/7/x.pem`, `-many ${part}/a/b/8/keys/d`];
+  }).flat();
+
   testWithNamespaces('is never taken from PATH, runs once, and only when needed', async (t) => {
     const world = new World(t);
     fs.copyFileSync('/usr/bin/rg', world.path('~/real-rg'));
     const planted = world.write('~/other/.venv/bin/rg', counting(world), 0o755);
-    await mountsOf(world, [], filesystem, { env: { PATH: `${path.dirname(planted)}:${world.env.PATH}` } });
     const machine = await machineFor(world);
     await machine.admin(`mount --bind ${planted} /usr/bin/rg`);
+    await mountsOf(world, machine.asUser, filesystem);
+    fillWithFolders(world);
+    await mountsOf(world, [], filesystem, { env: { PATH: `${path.dirname(planted)}:${world.env.PATH}` } });
     await mountsOf(world, machine.asUser, { allowWrite: ['.'], denyRead: ['~/other', '~/*.key'] });
     assert.equal(world.exists('~/runs'), false);
     await mountsOf(world, machine.asUser, filesystem);
@@ -286,11 +294,11 @@ describe('ripgrep', () => {
 
   testWithNamespaces('is not needed for the same mounts', async (t) => {
     const world = new World(t);
-    const names = ['a.pem', '1/2/3/4/5/b.pem', '~/c.key', '1/2/3/4/keys/d', '1/e.lock', '1/.mcp.json', '~/more/.vscode/f'];
+    const names = ['a.pem', '1/2/3/4/5/b.pem', '~/c.key', '1/2/3/4/keys/d', '1/e.lock', '1/.mcp.json', '~/more/.vscode/f', ...fillWithFolders(world)];
     for (const name of [...names, 'plain']) world.write(name);
     const machine = await machineFor(world);
     const withRipgrep = await mountsOf(world, machine.asUser, filesystem);
-    for (const name of names) assert.ok(withRipgrep.includes(`${world.path(name.replace(/\/.$/, ''))}\n`), name);
+    for (const name of names) assert.ok(withRipgrep.includes(`${world.path(name.replace(/\/.$/, '')).replace(' ', '\\040')}\n`), name);
     await machine.admin('mount --bind /dev/null /usr/bin/rg');
     assert.equal(await mountsOf(world, machine.asUser, filesystem), withRipgrep);
     assert.match(ok(await world.exec([...machine.asUser, cordon, 'doctor'])), /^missing +ripgrep\n.*slower\n.*apt install ripgrep/m);
