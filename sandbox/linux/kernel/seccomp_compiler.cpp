@@ -25,8 +25,6 @@ class FilterCompiler {
     require(context_ ? 0 : -ENOMEM, "start");
     // The other ABIs number and pack their calls differently, so no rule is written for them.
     require(seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, other_abi_action), "other ABIs");
-    // A search tree: when it loads a filter, the kernel runs it once for every call number.
-    require(seccomp_attr_set(context_.get(), SCMP_FLTATR_CTL_OPTIMIZE, 2), "optimize");
   }
 
   void add(std::uint32_t action, const SyscallMatch& match) {
