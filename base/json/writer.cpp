@@ -77,11 +77,23 @@ std::string Value::indented() const {
 }
 
 Value object(std::span<const Member> members) {
-  std::string text;
-  ObjectWriter writer(text);
-  for (const Member& member : members) writer.add(member.key, member.value);
-  writer.close();
-  return Value::raw(std::move(text));
+  std::string text = "{";
+  for (const auto& [key, value] : members) {
+    if (value.is_absent()) continue;
+    if (text.size() > 1) text += ',';
+    append_quoted(text, key);
+    text.append(":").append(value.text());
+  }
+  return Value::raw(std::move(text) + "}");
+}
+
+Value joined(std::initializer_list<Value> objects) {
+  std::string text = "{";
+  for (const Value& part : objects) {
+    const size_t size = part.text().size();
+    if (size > 2) text.append(text.size() > 1 ? "," : "").append(part.text(), 1, size - 2);
+  }
+  return Value::raw(std::move(text) + "}");
 }
 
 Value array(const std::vector<Value>& elements) {
@@ -90,25 +102,6 @@ Value array(const std::vector<Value>& elements) {
     if (!element.is_absent()) text.append(text.size() > 1 ? "," : "").append(element.text());
   }
   return Value::raw(std::move(text) + "]");
-}
-
-void ObjectWriter::add(std::string_view key, const Value& value) {
-  if (value.is_absent()) return;
-  separate();
-  append_quoted(buffer_, key);
-  buffer_ += ':';
-  buffer_ += value.text();
-}
-
-void ObjectWriter::add_members_of(const Value& other) {
-  const std::string& text = other.text();
-  if (text.size() <= 2) return;
-  separate();
-  buffer_.append(text, 1, text.size() - 2);
-}
-
-void ObjectWriter::separate() {
-  if (buffer_.size() > 1) buffer_ += ',';
 }
 
 }  // namespace cordon::json

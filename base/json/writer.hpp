@@ -66,27 +66,12 @@ Value object(std::span<const Member> members);
 inline Value object(std::initializer_list<Member> members) {
   return object(std::span(members.begin(), members.size()));
 }
+/// One object with the members of all these.
+Value joined(std::initializer_list<Value> objects);
 Value array(const std::vector<Value>& elements);
 /// A string, or an absent value for empty text.
 inline Value unless_empty(std::string_view text) {
   return text.empty() ? Value() : Value(text);
 }
-
-/// Builds one object in a buffer that the caller can reuse, to save allocations on a hot path.
-class ObjectWriter {
- public:
-  /// Clears `buffer`.
-  explicit ObjectWriter(std::string& buffer) : buffer_(buffer) { buffer_.assign(1, '{'); }
-
-  void add(std::string_view key, const Value& value);
-  /// Adds all the members of another object.
-  void add_members_of(const Value& other);
-  void close() { buffer_ += '}'; }
-
- private:
-  void separate();
-
-  std::string& buffer_;
-};
 
 }  // namespace cordon::json

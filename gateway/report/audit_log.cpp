@@ -32,14 +32,8 @@ bool is_cut_short(int file, off_t size) {
 }
 
 std::string line_of(AuditEvent event, const json::Value& object, std::initializer_list<json::Member> more) {
-  std::string text;
-  json::ObjectWriter line(text);
-  line.add("format", AuditLog::kFormat);
-  line.add("event", name_of(event));
-  line.add_members_of(object);
-  for (const auto& [key, value] : more) line.add(key, value);
-  line.close();
-  return std::move(text) + "\n";
+  const json::Value head = json::object({{"format", AuditLog::kFormat}, {"event", name_of(event)}});
+  return json::joined({head, object, json::object(more)}).text() + "\n";
 }
 
 }  // namespace

@@ -41,14 +41,10 @@ TEST(JsonWriter, Indents) {
 })");
 }
 
-TEST(JsonWriter, JoinsObjectsInOneBuffer) {
-  std::string buffer = "old";
-  json::ObjectWriter writer(buffer);
-  writer.add_members_of(json::object({}));
-  writer.add_members_of(json::object({{"a", 1}}));
-  writer.add("b", 2);
-  writer.close();
-  EXPECT_EQ(buffer, R"({"a":1,"b":2})");
+TEST(JsonWriter, JoinsObjects) {
+  EXPECT_EQ(json::joined({json::object({}), json::object({{"a", 1}}), {}, json::object({{"b", 2}})}).text(),
+            R"({"a":1,"b":2})");
+  EXPECT_EQ(json::joined({}).text(), "{}");
 }
 
 }  // namespace
