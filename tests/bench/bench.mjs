@@ -98,23 +98,29 @@ const measures = {
 
   async idle() {
     const sizes = {};
-    const unshared = {};
+    const added = {};
     const woken = {};
     for (const name of present('Cordon', 'floor', 'srt')) {
-      const client = await connect([...wrappers[name](), ...echoServer], repository());
-      await client.call({ bytes: 200, rounds: 10 });
-      await sleep(2000);
-      const processes = wrapperOf(client.pid);
+      const settled = async () => {
+        const client = await connect([...wrappers[name](), ...echoServer], repository());
+        await client.call({ bytes: 200, rounds: 10 });
+        await sleep(2000);
+        return client;
+      };
+      const first = await settled();
+      const processes = wrapperOf(first.pid);
       const before = wakeUps(processes);
       await sleep(5000);
       woken[name] = [wakeUps(processes) - before];
       sizes[name] = [proportionalMemory(processes)];
-      unshared[name] = [memory(processes, 'RssAnon')];
-      await client.finish();
+      const second = await settled();
+      added[name] = [proportionalMemory([...processes, ...wrapperOf(second.pid)]) - sizes[name][0]];
+      await Promise.all([first.finish(), second.finish()]);
     }
     show('Idle memory (PSS) of all processes but the server', 'MiB', sizes);
     compare(sizes, 'srt', { most: 1 / 20 });
-    show('The part of it that is not shared with other launches', 'MiB', unshared);
+    show('What a second launch adds to it', 'MiB', added);
+    compare(added, 'srt');
     show('Wake-ups in 5 idle seconds', '', woken);
     judge('Cordon', woken.Cordon[0], { most: 0 });
   },
@@ -195,6 +201,7 @@ const measures = {
     });
     show('Start in a 200,000-file tree with 15 globs', 'ms', samples);
     compare(samples, 'ripgrep', { most: 1.5 });
+    show('The same in 200 files', 'ms', await inTurn(20, { Cordon: firstReply([...wrappers.Cordon(globs), ...echoServer]) }));
   },
 
   async scaling() {
