@@ -10,9 +10,7 @@ cordon_component(gateway COLD)
 cordon_join_folders(launch cli io launch pins relay report rights)
 cordon_join_folders(commands commands status wrap)
 target_include_directories(cordon_gateway SYSTEM PRIVATE "${SPDLOG_INCLUDE_DIR}")
-target_compile_definitions(cordon_gateway PRIVATE CORDON_VERSION="${PROJECT_VERSION}" FMT_HEADER_ONLY
-  # Only text is logged, and the code for these would load libm at every start.
-  FMT_USE_FLOAT=0 FMT_USE_DOUBLE=0 FMT_USE_LONG_DOUBLE=0)
+target_compile_definitions(cordon_gateway PRIVATE CORDON_VERSION="${PROJECT_VERSION}" FMT_HEADER_ONLY)
 target_link_libraries(cordon_gateway
   PUBLIC cordon::sandbox_internals cordon::mcp cordon::profiles
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json "${YAML_LIBRARY}")

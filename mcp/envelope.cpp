@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
+#include <charconv>
 #include <cmath>
-#include <cstdint>
-#include <cstdlib>
 #include <utility>
 
 #include "mcp/json_text.hpp"
@@ -96,14 +94,14 @@ Envelope read_envelope(std::string_view text) {
 
 std::string id_key(std::string_view id) {
   if (const auto text = string_value(id)) return "s" + *text;
+  double value = 0;
   const bool is_plain = id != "-0" && std::all_of(id.begin(), id.end(),
                                                   [](char c) { return c == '-' || (c >= '0' && c <= '9'); });
-  // With std::from_chars or std::to_chars for a double, every start would load libm.
-  const double value = is_plain || !is_id(id) ? HUGE_VAL : std::strtod(std::string(id).c_str(), nullptr);
-  if (std::abs(value) < 1e18) {
-    const auto whole = static_cast<long long>(value);
-    return value == static_cast<double>(whole) ? "n" + std::to_string(whole)
-                                               : "f" + std::to_string(std::bit_cast<std::uint64_t>(value));
+  if (!is_plain && std::from_chars(id.data(), id.data() + id.size(), value).ec == std::errc() &&
+      std::abs(value) < 1e18) {
+    if (value == std::floor(value)) return "n" + std::to_string(static_cast<long long>(value));
+    std::array<char, 32> shortest{};
+    return "n" + std::string(shortest.data(), std::to_chars(shortest.begin(), shortest.end(), value).ptr);
   }
   return "n" + std::string(id);
 }
