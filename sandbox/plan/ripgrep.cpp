@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <csignal>
-#include <set>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
@@ -22,40 +21,24 @@ namespace {
 /// ripgrep runs unconfined, and some server may be able to write to any other folder on PATH.
 constexpr const char* kRipgrep = "/usr/bin/rg";
 
-/// Whether ripgrep's globs read `text` as ours do.
-bool is_portable(std::string_view text, std::string_view also) {
-  return std::all_of(text.begin(), text.end(), [&](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '.' || c == '_' || c == '-' ||
-           also.find(c) != std::string_view::npos;
+/// What a command line needs for a word beyond its text, at most.
+constexpr size_t kWordOverhead = 24;
+
+/// Whether ripgrep's globs read `name` as ours do.
+bool is_portable(std::string_view name) {
+  return !contains(name, "**") && std::ranges::all_of(name, [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("._-*", {&c, 1});
   });
 }
 
 std::vector<std::string> arguments_for(const RipgrepQuery& query) {
-  const std::vector<SearchRoot>& roots = query.roots;
   std::vector<std::string> arguments{"rg",          "--files",     "--null",       "--hidden",
                                      "--no-ignore", "--no-config", "--no-messages"};
-  const auto portable = [](const std::string& name) {
-    return is_portable(name, "*") && !contains(name, "**") ? name : "*";
-  };
-  std::set<std::string> globs;
-  for (const std::string& name : query.names) globs.insert({portable(name), "**/" + portable(name) + "/**"});
-  if (globs.contains("*")) globs.clear();
-  for (const std::string& glob : globs) arguments.push_back("--glob=" + glob);
-  arguments.insert(arguments.end(), {"--glob=!/proc/", "--glob=!/sys/"});
-  std::optional<size_t> deepest = 0;
-  for (const SearchRoot& root : roots) {
-    deepest = deepest && root.depth ? std::optional(std::max(*deepest, *root.depth)) : std::nullopt;
+  if (!query.globs().contains("*")) {
+    for (const std::string& glob : query.globs()) arguments.push_back("--glob=" + glob);
   }
-  if (deepest) arguments.push_back("--max-depth=" + std::to_string(*deepest));
-  for (const SearchRoot& root : roots) {
-    // --max-depth holds for all roots alike, so the shallower ones are cut off by a glob.
-    if (root.depth == deepest || !root.depth || root.path == "/" || !is_portable(root.path, "/")) continue;
-    std::string cut = "--glob=!" + root.path + "/";
-    for (size_t level = 0; level < *root.depth; ++level) cut += "*/";
-    arguments.push_back(cut);
-  }
-  arguments.emplace_back("--");
-  for (const SearchRoot& root : roots) arguments.push_back(root.path);
+  arguments.insert(arguments.end(), {"--glob=!/proc/", "--glob=!/sys/", "--"});
+  arguments.insert(arguments.end(), query.roots().begin(), query.roots().end());
   return arguments;
 }
 
@@ -89,17 +72,25 @@ void fork_and_relay_status() {
 
 }  // namespace
 
-bool Ripgrep::is_installed() {
-  return is_executable_file(kRipgrep);
+void RipgrepQuery::add_name(std::string_view name) {
+  const std::string glob(is_portable(name) ? name : "*");
+  // ripgrep lists no folders, so one that matches is found through the files in it.
+  for (const std::string& pattern : {glob, "**/" + glob + "/**"}) {
+    if (globs_.insert(pattern).second) bytes_ += pattern.size() + kWordOverhead;
+  }
 }
 
-bool Ripgrep::can_take(const RipgrepQuery& query) {
-  constexpr size_t kMaxWords = 1000;
-  constexpr size_t kMaxBytesOfRoots = 32 << 10;
-  if (query.roots.size() + query.names.size() > kMaxWords) return false;
-  size_t bytes = 0;
-  for (const SearchRoot& root : query.roots) bytes += root.path.size();
-  return bytes <= kMaxBytesOfRoots;
+void RipgrepQuery::add_root(const std::string& folder) {
+  bytes_ += roots_.emplace_back(folder).size() + kWordOverhead;
+}
+
+bool RipgrepQuery::is_full() const {
+  constexpr size_t kHalfOfSmallestLimit = 64 << 10;
+  return bytes_ >= kHalfOfSmallestLimit;
+}
+
+bool Ripgrep::is_installed() {
+  return is_executable_file(kRipgrep);
 }
 
 Ripgrep::Ripgrep(const RipgrepQuery& query) {

@@ -2,32 +2,36 @@
 
 // Lists the files with certain names under some folders, by running ripgrep.
 
-#include <optional>
+#include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/fd.hpp"
 
 namespace cordon {
 
-struct SearchRoot {
-  std::string path;
-  /// Levels to descend; nothing for all of them.
-  std::optional<size_t> depth;
-};
+class RipgrepQuery {
+ public:
+  /// Files with this name are listed, and the files in folders with it. More may be found.
+  void add_name(std::string_view name);
+  void add_root(const std::string& folder);
+  /// Any more might not fit on a command line.
+  bool is_full() const;
 
-struct RipgrepQuery {
-  std::vector<SearchRoot> roots;
-  /// Files with these names are listed, and the files in folders with them. More may be found.
-  std::vector<std::string> names;
+  const std::set<std::string>& globs() const { return globs_; }
+  const std::vector<std::string>& roots() const { return roots_; }
+
+ private:
+  std::set<std::string> globs_;
+  std::vector<std::string> roots_;
+  size_t bytes_ = 0;
 };
 
 /// One run of ripgrep, which works in the background from construction on.
 class Ripgrep {
  public:
   static bool is_installed();
-  /// Whether it fits on a command line.
-  static bool can_take(const RipgrepQuery& query);
 
   explicit Ripgrep(const RipgrepQuery& query);
   Ripgrep(const Ripgrep&) = delete;

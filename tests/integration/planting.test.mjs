@@ -303,6 +303,24 @@ describe('ripgrep', () => {
     assert.equal(await mountsOf(world, machine.asUser, filesystem), withRipgrep);
     assert.match(ok(await world.exec([...machine.asUser, cordon, 'doctor'])), /^missing +ripgrep\n.*slower\n.*apt install ripgrep/m);
   });
+
+  testWithNamespaces('gets no more folders than fit on its command line, and the others are searched too', async (t) => {
+    const world = new World(t);
+    const folders = Array.from({ length: 1500 }, (_, i) => `${'long'.repeat(50)}${i}`);
+    for (const folder of folders) fs.mkdirSync(world.path(folder));
+    const names = folders.filter((_, i) => i % 50 === 0).map((folder) => `${folder}/a/b/c/x.pem`);
+    for (const name of names) world.write(name);
+    const mounts = await mountsOf(world, [], filesystem);
+    for (const name of names) assert.ok(mounts.includes(`${world.path(name)}\n`), name);
+  });
+
+  testWithNamespaces('a glob under a folder that cannot be listed is searched, though another begins above', async (t) => {
+    const world = new World(t);
+    const hidden = world.write('closed/base/1/2/3/4/secret');
+    fs.chmodSync(world.path('closed'), 0o111);
+    const mounts = await mountsOf(world, [], { denyRead: ['**/*.pem', 'closed/base/**/secret'] }).finally(() => fs.chmodSync(world.path('closed'), 0o755));
+    assert.ok(mounts.includes(`${hidden}\n`), mounts);
+  });
 });
 
 test('wrap does not name Cordon by a symlink that a server could redirect', async (t) => {

@@ -59,7 +59,10 @@ std::string inspector_error(const std::string& home, bool in_namespaces) {
 std::string ripgrep_error() {
   if (!Ripgrep::is_installed()) return "Install it as /usr/bin/rg: sudo apt install ripgrep (or dnf, pacman)";
   try {
-    Ripgrep({.roots = {{"/etc", 1}}, .names = {"passwd"}}).finish();
+    RipgrepQuery query;
+    query.add_name("passwd");
+    query.add_root("/etc/passwd");
+    Ripgrep(query).finish();
   } catch (const Error& error) {
     return error.what();
   }
