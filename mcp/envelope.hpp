@@ -41,7 +41,8 @@ Envelope read_envelope(std::string_view text);
 /// A key as the most lenient parser reads it: unescaped, and without regard to letter case.
 std::string fold_key(std::string_view quoted_key);
 
-/// Equal for two spellings of one id ("a" and "\u0061", 1 and 1.0), and different for 0 and "0".
+/// Equal for two spellings of one id ("a" and "\u0061", 1 and 1.0), and different for 0 and "0". After its
+/// first letter, a number's key is its canonical text.
 std::string id_key(std::string_view id);
 
 }  // namespace cordon::mcp
