@@ -66,7 +66,7 @@ const confine = (program, ...flags) => [program, '--private-home', '--allow-writ
 const cordon = process.env.CORDON ?? path.join(process.env.CORDON_BIN, 'cordon');
 
 /** See floor/main.cpp. */
-const floor = (...parts) => [path.join(process.env.CORDON_BIN, 'cordon-floor'), 'survey', ...parts, '--'];
+const floor = (...parts) => [path.join(process.env.CORDON_BIN, 'cordon-floor'), ...parts, '--'];
 
 export const hasSrt = Boolean(process.env.SRT);
 /** Those of the wrappers that this run has. */

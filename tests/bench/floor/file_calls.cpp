@@ -8,6 +8,7 @@
 #include <sys/uio.h>
 
 #include <array>
+#include <cerrno>
 #include <cstddef>
 #include <cstdlib>
 #include <cstring>
@@ -77,7 +78,7 @@ mode_t umask_of(unsigned thread) {
   return field == nullptr ? 0 : static_cast<mode_t>(strtoul(strchr(field, ':') + 1, nullptr, 8));
 }
 
-/// False if the kernel is to make the call, or to give its error.
+/// False if the kernel is to make the call.
 bool try_open(int listener, const seccomp_notif& request, const std::string& path, bool makes_all) {
   const auto flags = static_cast<int>(request.data.args[2]);
   const bool creates = (flags & O_CREAT) != 0;
@@ -85,7 +86,11 @@ bool try_open(int listener, const seccomp_notif& request, const std::string& pat
       path.starts_with("/proc") || path.starts_with("/dev/null"))
     return false;
   const int file = open(path.c_str(), flags, creates ? request.data.args[3] & ~umask_of(request.pid) : 0);
-  if (file < 0) return false;
+  if (file < 0) {
+    seccomp_notif_resp failure{request.id, 0, -errno, 0};
+    ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &failure);
+    return true;
+  }
   seccomp_notif_addfd reply{request.id, SECCOMP_ADDFD_FLAG_SEND, static_cast<unsigned>(file), 0,
                             static_cast<unsigned>(flags & O_CLOEXEC)};
   ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &reply);

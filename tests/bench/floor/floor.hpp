@@ -1,9 +1,10 @@
 #pragma once
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstdio>
-#include <string>
+#include <string_view>
 
 namespace cordon::floor {
 
@@ -13,10 +14,19 @@ inline int require(long result, const char* step) {
   _exit(1);
 }
 
+/// Exits with 0 if `child` does.
+[[noreturn]] inline void exit_with(pid_t child) {
+  int status = -1;
+  waitpid(child, &status, 0);
+  _exit(status == 0 ? 0 : 1);
+}
+
 /// Looks for the paths of the default profile, and lists each folder of the project, as for .env files.
 void survey();
-/// Returns in a child, which is their first process.
+/// Returns in a child, which is their first process. Its parent makes the survey meanwhile.
 void enter_namespaces(bool with_network);
+/// For that child.
+void wait_for_survey();
 /// Enters a Landlock domain, and loads a filter as long as init's.
 void confine_init();
 
@@ -26,6 +36,6 @@ int listen_to_file_calls(bool sees_lstat);
 
 /// Puts pipes in place of descriptors 0 and 1, and relays on a thread. It passes whole lines, and looks
 /// for a report before each.
-void start_relay(void (*inspect)(std::string& line));
+void start_relay(void (*inspect)(std::string_view line));
 
 }  // namespace cordon::floor

@@ -1,15 +1,16 @@
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/mman.h>
 
 #include <array>
-#include <string>
 #include <thread>
+#include <utility>
 
 #include "floor.hpp"
 
 namespace cordon::floor {
 
-void start_relay(void (*inspect)(std::string& line)) {
+void start_relay(void (*inspect)(std::string_view line)) {
   std::array<int, 2> input{};
   std::array<int, 2> output{};
   require(pipe2(input.data(), O_CLOEXEC) | pipe2(output.data(), O_CLOEXEC), "pipe");
@@ -18,21 +19,32 @@ void start_relay(void (*inspect)(std::string& line)) {
   dup2(input[0], 0);
   dup2(output[1], 1);
   std::thread([sinks, sources, inspect]() mutable {
-    constexpr int kChunk = 256 << 10;
-    for (const int pipe : {sinks[0], sinks[1], sources[0].fd, sources[1].fd})
-      fcntl(pipe, F_SETPIPE_SZ, kChunk);
-    std::array<std::string, 2> lines;
-    std::array<char, kChunk> chunk;
+    constexpr size_t kRoom = 64 << 20;
+    constexpr size_t kChunk = 256 << 10;
+    // Only the pages in use cost anything. simdjson reads a little past a line's end.
+    const auto make_room = [] {
+      return static_cast<char*>(
+          mmap(nullptr, kRoom, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    };
+    const std::array lines{make_room(), make_room()};
+    std::array<size_t, 2> sizes{};
+    std::array<bool, 2> has_grown{};
     while (poll(sources.data(), sources.size(), -1) > 0) {
       const size_t side = sources[0].revents != 0 ? 0 : 1;
-      const ssize_t size = read(sources[side].fd, chunk.data(), chunk.size());
-      if (size <= 0) _exit(0);
-      if (!lines[side].append(chunk.data(), static_cast<size_t>(size)).ends_with('\n')) continue;
-      inspect(lines[side]);
+      const ssize_t count = read(sources[side].fd, lines[side] + sizes[side], kChunk);
+      if (count <= 0) _exit(0);
+      sizes[side] += static_cast<size_t>(count);
+      const std::string_view line(lines[side], sizes[side]);
+      if (!line.ends_with('\n')) {
+        if (std::exchange(has_grown[side], true)) continue;
+        for (const int pipe : {sources[side].fd, sinks[side]}) fcntl(pipe, F_SETPIPE_SZ, kChunk);
+        continue;
+      }
+      inspect(line);
       pollfd reports{sinks[side], POLLIN, 0};
       poll(&reports, 1, 0);
-      require(write(sinks[side], lines[side].data(), lines[side].size()), "write");
-      lines[side].clear();
+      require(write(sinks[side], line.data(), line.size()), "write");
+      sizes[side] = 0;
     }
   }).detach();
 }

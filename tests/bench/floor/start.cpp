@@ -5,13 +5,14 @@
 #include <linux/seccomp.h>
 #include <net/if.h>
 #include <sched.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 
 #include <array>
+#include <csignal>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -29,6 +30,9 @@ constexpr int kFileSystems = 20;
 constexpr int kBindMounts = 14;
 constexpr unsigned kCallsOfInit = 100;
 
+/// A descriptor that init keeps across its exec.
+constexpr int kSurveyed = 9;
+
 void list_tree(int above, const char* name) {
   const int folder = require(openat(above, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC), name);
   alignas(dirent64) std::array<char, 16384> records;
@@ -42,7 +46,8 @@ void list_tree(int above, const char* name) {
   close(folder);
 }
 
-void raise_loopback() {
+void make_network() {
+  require(unshare(CLONE_NEWNET), "unshare");
   ifreq request{};
   std::string_view("lo").copy(request.ifr_name, IFNAMSIZ);
   request.ifr_flags = IFF_UP;
@@ -60,20 +65,29 @@ void survey() {
 void enter_namespaces(bool with_network) {
   const std::string user = std::to_string(geteuid());
   const std::string group = std::to_string(getegid());
-  require(unshare(CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS | (with_network ? CLONE_NEWNET : 0) |
-                  CLONE_NEWIPC | CLONE_NEWUTS),
-          "unshare");
+  const int surveyed = require(dup2(eventfd(0, EFD_CLOEXEC), kSurveyed), "make an eventfd");
+  constexpr int kNamespaces = CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS;
+  if (const pid_t init = require(syscall(SYS_clone, kNamespaces | SIGCHLD, 0, 0, 0, 0), "clone"); init > 0) {
+    survey();
+    eventfd_write(surveyed, 1);
+    exit_with(init);
+  }
   for (const auto& [path, text] : {std::pair<const char*, std::string>{"/proc/self/setgroups", "deny"},
                                    {"/proc/self/uid_map", user + " " + user + " 1"},
                                    {"/proc/self/gid_map", group + " " + group + " 1"}})
     require(write(open(path, O_WRONLY | O_CLOEXEC), text.data(), text.size()), path);
-  if (int status = -1; require(fork(), "fork") > 0) _exit(wait(&status) > 0 && status == 0 ? 0 : 1);
   require(mount("proc", "/proc", "proc", 0, nullptr), "mount /proc");
   for (int number = 0; number < kFileSystems; ++number)
     require(mount("tmpfs", "/tmp", "tmpfs", 0, nullptr), "mount");
   for (int number = 0; number < kBindMounts; ++number)
     require(mount("/tmp", "/tmp", nullptr, MS_BIND, nullptr), "bind");
-  if (with_network) raise_loopback();
+  if (with_network) make_network();
+}
+
+void wait_for_survey() {
+  eventfd_t count = 0;
+  require(eventfd_read(kSurveyed, &count), "wait for the survey");
+  close(kSurveyed);
 }
 
 void confine_init() {
