@@ -11,7 +11,7 @@
 namespace cordon {
 
 DeepSearch::DeepSearch(const RuleList& globs, size_t depth) {
-  // In units of the time that one name takes. On most machines ripgrep is faster from some 500 folders on.
+  // In units of the time that one name takes. A small tree has some 500 folders of 20 names.
   constexpr size_t kEffortOfFolder = 30;
   constexpr size_t kEffortOfSmallTree = 25'000;
   constexpr size_t kAllLevels = SIZE_MAX;
@@ -19,6 +19,7 @@ DeepSearch::DeepSearch(const RuleList& globs, size_t depth) {
   // The levels to search in each folder. A folder comes before those in it, so none is walked twice.
   std::map<std::string, size_t> pending;
   const auto add = [&](const std::string& folder, size_t levels) {
+    // `walk` skips these two by itself, but ripgrep would search them as roots.
     if (levels > 0 && folder != "/proc" && folder != "/sys")
       pending[folder] = std::max(pending[folder], levels);
   };

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <set>
 
 #include "sandbox/plan/deep_search.hpp"
@@ -19,7 +20,7 @@ class FileSearch {
       : resolved_(resolved), depth_(depth), options_(options), read_globs_(resolved.rules.read_globs()) {}
 
   void run() {
-    DeepSearch deep(options_.has_mounts ? read_globs_ : RuleList(), depth_);
+    DeepSearch deep(read_globs_, options_.has_mounts ? depth_ : SIZE_MAX);
     const auto found = list_candidates();
     if (!rules_.allow_write.empty()) visit_users_files();
     for (const auto& [path, type] : found) {

@@ -304,7 +304,7 @@ describe('ripgrep', () => {
     assert.match(ok(await world.exec([...machine.asUser, cordon, 'doctor'])), /^missing +ripgrep\n.*slower\n.*apt install ripgrep/m);
   });
 
-  testWithNamespaces('gets no more folders than fit on its command line, and the others are searched too', async (t) => {
+  testWithNamespaces('once its command line is full, the remaining folders are searched too', async (t) => {
     const world = new World(t);
     const folders = Array.from({ length: 1500 }, (_, i) => `${'long'.repeat(50)}${i}`);
     for (const folder of folders) fs.mkdirSync(world.path(folder));
